@@ -1,0 +1,9 @@
+workspace(name = "weft")
+
+load("//tools:repositories.bzl", "weft_repositories")
+
+weft_repositories()
+
+load("//tools/deps:peers.bzl", "peers_repository")
+
+peers_repository(name = "weft_peers")

@@ -1,0 +1,58 @@
+# shellcheck shell=bash disable=SC2154 # $cache is set in setup.sh
+# Runs Bazel with no network. Bazel's built-in rules name modules that it would download, so local
+# stand-ins take their place: Debian's rules_cc and Skylib, copies from Bazel's own installation,
+# and empty modules for those that C builds never load.
+
+standins=$cache/standins-1
+
+# Debian's rules_cc is older than the files that Bazel 9 wants these two names loaded from.
+add_cc_common() {
+  mkdir -p "$1"
+  touch "$1/BUILD"
+  echo 'info, common = CcInfo, cc_common' >"$1/native.bzl"
+  printf 'load(":native.bzl", "info")\nCcInfo = info\n' >"$1/cc_info.bzl"
+  printf 'load(":native.bzl", "common")\ncc_common = common\n' >"$1/cc_common.bzl"
+}
+
+write_standins() {
+  local builtin=("$cache"/bazel/share/bazel/install/*/) name
+  mkdir -p "$standins"/{registry,rules_cc,rules_java,rules_python/python}
+  cd "$standins" || return
+  cp -r "${builtin[0]}/platforms" .
+  cp -r "${builtin[0]}"/rules_java/{java,toolchains} rules_java
+  cp -r /usr/share/bazel/rules/cc/cc rules_cc
+  add_cc_common rules_cc/cc/common
+  touch rules_python/python/BUILD
+  for name in py_binary py_library py_test; do
+    echo "def $name(**kwargs): native.$name(**kwargs)"
+  done >rules_python/python/defs.bzl
+  {
+    echo "common --repository_disable_download --lockfile_mode=off"
+    echo "common --registry=file://$standins/registry"
+    echo "common:workspace --noenable_bzlmod"
+    echo "common:workspace --override_repository=bazel_skylib=/usr/share/bazel/tools/skylib"
+    for name in rules_cc rules_python; do
+      echo "common:workspace --override_repository=$name=$standins/$name"
+    done
+    for name in apple_support buildozer platforms protobuf rules_{cc,java,license,proto,python} zlib; do
+      mkdir -p "$name"
+      touch "$name"/{BUILD,WORKSPACE}
+      echo "module(name = '$name')" >"$name/MODULE.bazel"
+      echo "common --override_module=$name=$standins/$name"
+    done
+    echo "build --disk_cache=$cache/disk --experimental_disk_cache_gc_max_size=8G"
+  } >bazelrc.new
+  echo "use_repo(use_extension('//host:extension.bzl', 'host_platform'), 'host_platform')" \
+    >>platforms/MODULE.bazel
+  mv bazelrc.new bazelrc
+}
+
+# bazel ARGS...: conda-forge's Bazel, in the workspace that holds the current directory. Its wrapper
+# script splits arguments at spaces, so this calls the binary behind it.
+bazel() {
+  [[ -f $standins/bazelrc ]] || locked write_standins
+  [[ ! " $* " =~ \ --config=(clang|asan|tsan)\  ]] || need_clang
+  JAVA_HOME=$cache/bazel/lib/jvm WEFT_PEERS=$cache/peers "$cache/bazel/bin/bazel-real" \
+    --output_user_root="$cache/bazel/share/bazel" --bazelrc="$standins/bazelrc" \
+    --max_idle_secs=900 --host_jvm_args={-Xmx1g,-XX:+UseSerialGC,-XX:TieredStopAtLevel=1} "$@"
+}

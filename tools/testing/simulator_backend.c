@@ -1,0 +1,5 @@
+#include "tools/testing/backend.h"
+
+bool weft_test_simulated(void) {
+  return true;
+}
