@@ -1,0 +1,52 @@
+// Fork/join: the fine-grained way to start work. A fork lives in the caller's frame, allocates
+// nothing, and is a direct call unless another worker takes it. Each function here joins what it
+// forks, so a fork cannot be left behind.
+//
+// A forked job shares its task's scope, priority, local pointer and leases, and may itself wait.
+// Jobs do not look for cancellation; call weft_cancelled where it matters.
+#ifndef WEFT_FORK_H_
+#define WEFT_FORK_H_
+
+#include <weft/internal/job.h>
+#include <weft/types.h>
+
+WEFT__BEGIN
+
+// Calls `left` while `right` is open to other workers, and returns when both have ended. If `left`
+// fails, that is the result, and `right` may not run. Tasks only; may park.
+WEFT_MUST_CHECK WEFT__INLINE weft_status weft_fork_join(weft_task *task, weft_fn left,
+                                                        void *left_arg, weft_fn right,
+                                                        void *right_arg) {
+  struct weft__job job;
+  weft__push(task, &job, right, right_arg);
+  weft_status status = left(task, left_arg);
+  struct weft__forks *forks = weft__forks_of(task);
+  if (!weft__pop(forks, &job)) return weft__join_slow(task, &job, status);
+  WEFT_TRY(status);
+  return weft__come_home(task, forks, right(task, right_arg));
+}
+
+typedef weft_status (*weft_index_fn)(weft_task *task, void *arg, size_t index);
+
+// Calls `fn` for each index below `count`. During each call, all later indices are open to other
+// workers. The result is the error of the lowest index that failed; higher ones may not run.
+// Tasks only; may park.
+WEFT_MUST_CHECK WEFT__INLINE weft_status weft_fork_each(weft_task *task, size_t count,
+                                                        weft_index_fn fn, void *arg) {
+  struct weft__rest rest = {fn, arg, 0, count};
+  struct weft__job job;
+  for (size_t index = 0; index < count; index++) {
+    rest.begin = index + 1;
+    struct weft__forks *home = weft__forks_of(task);
+    if (index + 1 == count) return weft__come_home(task, home, fn(task, arg, index));
+    weft__push(task, &job, weft__run_rest, &rest);
+    weft_status status = fn(task, arg, index);
+    if (!weft__pop(weft__forks_of(task), &job)) return weft__join_slow(task, &job, status);
+    WEFT_TRY(status);
+  }
+  return WEFT_OK;
+}
+
+WEFT__END
+
+#endif

@@ -1,0 +1,92 @@
+// The part of fork/join that is inlined into callers. Nothing here is for users.
+#ifndef WEFT_INTERNAL_JOB_H_
+#define WEFT_INTERNAL_JOB_H_
+
+#include <weft/event.h>
+#include <weft/internal/atomic.h>
+#include <weft/types.h>
+
+WEFT__BEGIN
+
+#define WEFT__INLINE static inline __attribute__((always_inline))
+#define WEFT__RARELY(condition) __builtin_expect(!!(condition), 0)
+
+// The head of anything that a deque or queue holds.
+struct weft__work {
+  struct weft__work *next;
+  struct weft__work *last;
+  uint8_t kind;
+  uint8_t rank;  // its priority, 0 being the highest
+};
+
+// A fork, in the forker's frame. The fork writes three words; publishing fills in the rest.
+struct weft__job {
+  struct weft__work work;
+  weft_fn private_fn;  // NULL once published
+  void *arg;
+  struct weft__job *older;
+  weft_fn fn;
+  const struct weft__context *context;
+  weft_group *group;
+  weft_event done;
+};
+
+// The private end of a worker's deque: the running task's unpublished forks.
+struct weft__forks {
+  struct weft__job *newest;  // written by the worker alone
+  char padding[120];         // thieves read `signal` without disturbing `newest`
+  uint32_t signal;           // not zero: leave the fast path. See runtime/forks.h.
+};
+
+// The first field of every weft_task.
+struct weft__task_head {
+  struct weft__forks *forks;
+};
+
+struct weft__rest {
+  weft_status (*fn)(weft_task *task, void *arg, size_t index);
+  void *arg;
+  size_t begin;
+  size_t end;
+};
+
+void weft__fork_slow(weft_task *task);
+weft_status weft__join_slow(weft_task *task, struct weft__job *job, weft_status status);
+weft_status weft__move_back(weft_task *task, const struct weft__forks *home, weft_status status);
+weft_status weft__run_rest(weft_task *task, void *rest);
+
+// Read again after every call, since the task may have changed workers.
+WEFT__INLINE struct weft__forks *weft__forks_of(const weft_task *task) {
+  return ((const struct weft__task_head *)(const void *)task)->forks;
+}
+
+// Returns whether the worker was signalled.
+WEFT__INLINE bool weft__set_newest(struct weft__forks *forks, struct weft__job *job) {
+  WEFT__STORE(&forks->newest, job, RELEASE);  // pairs with a seizing thief's load
+  WEFT__LIGHT_BARRIER();
+  return WEFT__LOAD(&forks->signal, ACQUIRE) != 0;  // pairs with that thief's unlock
+}
+
+WEFT__INLINE void weft__push(weft_task *task, struct weft__job *job, weft_fn fn, void *arg) {
+  struct weft__forks *forks = weft__forks_of(task);
+  job->private_fn = fn;
+  job->arg = arg;
+  job->older = WEFT__LOAD(&forks->newest, RELAXED);
+  if (WEFT__RARELY(weft__set_newest(forks, job))) weft__fork_slow(task);
+}
+
+// Returns whether the job is certain to be still the caller's.
+WEFT__INLINE bool weft__pop(struct weft__forks *forks, const struct weft__job *job) {
+  return !WEFT__RARELY(weft__set_newest(forks, job->older)) && !WEFT__RARELY(!job->private_fn);
+}
+
+// Ends a direct call that began on the worker `home`.
+WEFT__INLINE weft_status weft__come_home(weft_task *task, const struct weft__forks *home,
+                                         weft_status status) {
+  if (WEFT__RARELY(weft__forks_of(task) != home)) return weft__move_back(task, home, status);
+  return status;
+}
+
+WEFT__END
+
+#endif

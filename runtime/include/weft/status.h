@@ -1,0 +1,69 @@
+// Errors. Tasks and calls return a weft_status: WEFT_OK, or a pointer to an error that never
+// changes and is never freed. So `if (status)` tests for failure, and any thread may keep one.
+#ifndef WEFT_STATUS_H_
+#define WEFT_STATUS_H_
+
+#include <stddef.h>
+
+#ifdef __cplusplus
+#define WEFT__BEGIN extern "C" {
+#define WEFT__END }
+#define WEFT_OK nullptr
+#else
+#define WEFT__BEGIN
+#define WEFT__END
+#define WEFT_OK ((weft_status)0)
+#endif
+
+// Marks a call whose status must be looked at.
+#define WEFT_MUST_CHECK __attribute__((warn_unused_result))
+
+WEFT__BEGIN
+
+typedef enum weft_code {
+  WEFT_SUCCESS,
+  WEFT_FAILED,       // a task's own failure
+  WEFT_INVALID,      // a bad argument, or a call that is not allowed here
+  WEFT_NO_MEMORY,    // memory, address space or threads ran out
+  WEFT_CANCELLED,    // the scope, submission or runtime was cancelled
+  WEFT_TIMED_OUT,    // a timeout passed
+  WEFT_BUSY,         // a WEFT_NO_WAIT call would have had to wait
+  WEFT_FULL,         // a stated limit was reached
+  WEFT_CLOSED,       // the runtime, pool or channel takes no more
+  WEFT_UNAVAILABLE,  // no such driver, device or feature
+  WEFT_DEVICE,       // a device reported `native`
+  WEFT_LIBRARY,      // another library reported `native`
+} weft_code;
+
+typedef struct weft_error {
+  weft_code code;
+  int native;  // the code of the library or system call that failed, or 0
+  const char *message;
+} weft_error;
+
+typedef const weft_error *weft_status;
+
+// Makes an error, with a message formatted as by printf and cut at 511 bytes. Equal errors share
+// one record. Past 65,536 different ones, a new error keeps only its code. A `static const
+// weft_error` of your own is a status too. Any thread.
+__attribute__((format(printf, 3, 4), returns_nonnull, cold)) weft_status
+weft_fail(weft_code code, int native, const char *format, ...);
+
+static inline weft_code weft_status_code(weft_status status) {
+  return status ? status->code : WEFT_SUCCESS;
+}
+
+static inline const char *weft_status_message(weft_status status) {
+  return status ? status->message : "ok";
+}
+
+// Returns from the calling function if `call` fails.
+#define WEFT_TRY(call)                                                   \
+  do {                                                                   \
+    weft_status weft__tried = (call);                                    \
+    if (__builtin_expect(weft__tried != WEFT_OK, 0)) return weft__tried; \
+  } while (0)
+
+WEFT__END
+
+#endif
