@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154 # $cache is set in setup.sh
+# shellcheck shell=bash disable=SC2154 # tools/dev sets $root, $cache and $scratch
 # Runs Bazel with no network. Bazel's built-in rules name modules that it would download, so local
 # stand-ins take their place: Debian's rules_cc and Skylib, copies from Bazel's own installation,
 # and empty modules for those that C builds never load.
@@ -51,8 +51,27 @@ write_standins() {
 # script splits arguments at spaces, so this calls the binary behind it.
 bazel() {
   [[ -f $standins/bazelrc ]] || locked write_standins
-  [[ ! " $* " =~ \ --config=(clang|asan|tsan)\  ]] || need_clang
+  [[ ! " $* " =~ \ --config=(clang|asan|tsan|cov)\  ]] || need_clang
+  local rc=("--bazelrc=$standins/bazelrc")
+  [[ -t 2 ]] || rc+=("--bazelrc=$root/tools/lib/log.bazelrc")
   JAVA_HOME=$cache/bazel/lib/jvm WEFT_PEERS=$cache/peers "$cache/bazel/bin/bazel-real" \
-    --output_user_root="$cache/bazel/share/bazel" --bazelrc="$standins/bazelrc" \
+    --output_user_root="$cache/bazel/share/bazel" "${rc[@]}" \
     --max_idle_secs=900 --host_jvm_args={-Xmx1g,-XX:+UseSerialGC,-XX:TieredStopAtLevel=1} "$@"
 }
+
+# quietly COMMAND ARGS...: a Bazel command whose messages are shown only if it fails.
+quietly() {
+  bazel "$@" 2>"$scratch/bazel.log" || {
+    cat "$scratch/bazel.log" >&2
+    return 1
+  }
+}
+
+# tagged TAG_REGEX PATTERN...: the matching targets' labels, one a line.
+tagged() {
+  local set="set(${*:2})"
+  quietly query "attr(tags, '\\b($1)\\b', tests($set) + $set)"
+}
+
+# Turns the labels on standard input into paths under bazel-bin.
+label_paths() { sed 's,^//,,; s,:,/,'; }

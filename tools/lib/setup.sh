@@ -1,14 +1,5 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154 # tools/dev sets $cache
 # Installs what is missing: Debian's packages system-wide, conda-forge's under $cache.
-
-cache=${WEFT_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/weft}
-
-say() { echo "tools/dev: $*" >&2; }
-
-die() {
-  say "$@"
-  exit 1
-}
 
 # locked COMMAND...: keeps two checkouts from installing at once.
 locked() {
@@ -76,7 +67,7 @@ need_cuda() {
 
 need_build_tools() {
   need_debian g++ jq bazel-rules-cc bazel-skylib libbenchmark-dev libck-dev libgmock-dev \
-    libgtest-dev libjemalloc-dev libopenblas-dev
+    libgtest-dev libjemalloc-dev libopenblas-dev libxml2-utils
   need_conda bazel bazel=7.7.1 buildifier
   need_conda peers tbb-devel=2023.1 taskflow=4.0
   need_cuda
@@ -84,4 +75,8 @@ need_build_tools() {
 
 need_clang() {
   need_debian clang-19 libclang-rt-19-dev libomp-19-dev llvm-19
+}
+
+need_mpi() {
+  need_debian libopenmpi-dev openmpi-bin
 }

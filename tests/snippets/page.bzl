@@ -1,0 +1,32 @@
+"""The tests of one page of the manual."""
+
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
+load("//tools:fatbin.bzl", "weft_fatbin")
+load("//tools/testing:simulated.bzl", "simulated")
+
+def page(name, programs, has_kernels):
+    """Builds each program as a user would, with none of Weft's own macros.
+
+    Args:
+      name: The test_suite.
+      programs: Each source file's dependencies.
+      has_kernels: Whether the package holds kernels.cu.
+    """
+    if has_kernels:
+        weft_fatbin(name = "kernels", src = "kernels.cu")
+    cc_library(name = "page", includes = ["."], deps = [":kernels"] if has_kernels else [])
+    tests = []
+    for src, deps in programs.items():
+        test, _, extension = src.partition(".")
+        cc_library(
+            name = test + "_main",
+            srcs = [src],
+            copts = ["-Wno-unused-parameter", "-std=gnu11" if extension == "c" else "-std=c++17"],
+            linkopts = ["-lm"],
+            linkstatic = True,
+            deps = deps + [":page"],
+        )
+        simulated(name = test + "_simulated", deps = [test + "_main"])
+        cc_test(name = test, size = "small", linkstatic = True, deps = [test + "_simulated"])
+        tests.append(test)
+    native.test_suite(name = name, tests = tests, visibility = ["//visibility:public"])
