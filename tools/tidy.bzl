@@ -45,7 +45,7 @@ def _tidy(ctx, src, context):
     return stamp
 
 def _tidy_impl(target, ctx):
-    if ctx.rule.kind not in ("cc_binary", "cc_library", "cc_test"):
+    if ctx.label.workspace_root or ctx.rule.kind not in ("cc_binary", "cc_library", "cc_test"):
         return []
     private = getattr(ctx.rule.attr, "implementation_deps", [])
     context = cc_common.merge_compilation_contexts(

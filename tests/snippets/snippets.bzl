@@ -1,9 +1,9 @@
 """Makes a test of each program in README.md and docs/*.md.
 
-A page's ```c or ```cpp blocks are joined in order until one holds `int main(`. That is one program,
-which runs on the simulator and must exit with 0. A block between the lines `<!-- c` and `-->` joins
-in the same way, unseen by readers. A page's ```cuda blocks become the fatbin `kernels`, declared in
-"kernels.h".
+A page's ```c or ```cpp blocks are joined in order until they hold a whole `int main(`. That is one
+program, which runs on the simulator and must exit with 0. A block between the lines `<!-- c` and
+`-->` joins in the same way, unseen by readers. A page's ```cuda blocks become the fatbin `kernels`,
+declared in "kernels.h".
 """
 
 # Opening line: (extension, closing line).
@@ -39,8 +39,9 @@ def _programs(page, text):
         elif line.strip() != block[1]:
             pending[block[0]] += line + "\n"
         else:
-            if "int main(" in pending[block[0]]:
-                programs["line_%d.%s" % (number, block[0])] = pending[block[0]]
+            source = pending[block[0]]
+            if "int main(" in source and source.count("{") == source.count("}"):
+                programs["line_%d.%s" % (number, block[0])] = source
                 pending[block[0]] = ""
             block = None
     for extension in ("c", "cc"):
