@@ -1,0 +1,138 @@
+#include "cuda/simulator/graph.h"
+
+#include "cuda/simulator/call.h"
+#include "cuda/simulator/capture.h"
+
+// Both cudaGraph_t and cudaGraphExec_t point at one of these.
+struct graph {
+  struct sim_object object;
+  struct sim_nodes nodes;
+  struct sim_operation *last_launch;  // launches of one executable graph never overlap
+};
+
+cudaError_t weft__sim_add_node(struct sim_nodes *nodes, struct sim_node node) {
+  if (nodes->count == nodes->capacity) {
+    size_t capacity = nodes->capacity * 2 + 16;
+    struct sim_node *grown = realloc(nodes->at, capacity * sizeof *grown);
+    SIM_REQUIRE(grown, cudaErrorMemoryAllocation);
+    nodes->at = grown;
+    nodes->capacity = capacity;
+  }
+  weft__sim_work_retain(node.work);
+  nodes->at[nodes->count++] = node;
+  return cudaSuccess;
+}
+
+void weft__sim_clear_nodes(struct sim_nodes *nodes) {
+  for (size_t i = 0; i < nodes->count; i++) weft__sim_work_release(nodes->at[i].work);
+  free(nodes->at);
+}
+
+static void finalize(void *object) {
+  struct graph *graph = object;
+  weft__sim_clear_nodes(&graph->nodes);
+  weft__sim_assign(&graph->last_launch, NULL);
+}
+
+static void *create(enum sim_kind kind, const struct sim_nodes *nodes, int device) {
+  struct graph *graph = weft__sim_create_object(
+      sizeof *graph, (struct sim_object){.kind = kind,
+                                         .device = device,
+                                         .counter = &weft__sim_device(device)->usage.graphs,
+                                         .finalize = finalize});
+  for (size_t i = 0; graph && i < nodes->count; i++) {
+    if (weft__sim_add_node(&graph->nodes, nodes->at[i]) == cudaSuccess) continue;
+    weft__sim_destroy_object(graph);
+    return NULL;
+  }
+  return graph;
+}
+
+cudaError_t weft__sim_create_graph(const struct sim_nodes *nodes, int device, cudaGraph_t *graph) {
+  *graph = create(SIM_GRAPH, nodes, device);
+  SIM_REQUIRE(*graph, cudaErrorMemoryAllocation);
+  return cudaSuccess;
+}
+
+static cudaError_t instantiate(cudaGraphExec_t *out, const struct graph *graph) {
+  SIM_REQUIRE(out && weft__sim_is_object(graph, SIM_GRAPH), cudaErrorInvalidValue);
+  cudaGraphExec_t exec = create(SIM_GRAPH_EXEC, &graph->nodes, graph->object.device);
+  SIM_REQUIRE(exec, cudaErrorMemoryAllocation);
+  *out = exec;
+  return cudaSuccess;
+}
+
+cudaError_t cudaGraphInstantiate(cudaGraphExec_t *pGraphExec, cudaGraph_t graph,
+                                 unsigned long long flags) {
+  (void)flags;
+  SIM_ENTER(SIM_HEALTHY);
+  return instantiate(pGraphExec, (struct graph *)graph);
+}
+
+cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *pGraphExec, cudaGraph_t graph,
+                                          unsigned long long flags) {
+  return cudaGraphInstantiate(pGraphExec, graph, flags);
+}
+
+cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t *nodes, size_t *numNodes) {
+  SIM_ENTER(SIM_CONTEXT);
+  SIM_REQUIRE(numNodes && weft__sim_is_object(graph, SIM_GRAPH), cudaErrorInvalidValue);
+  const struct sim_nodes *all = &((struct graph *)graph)->nodes;
+  size_t count = 0;
+  for (size_t i = 0; i < all->count && (!nodes || count < *numNodes); i++) {
+    if (!all->at[i].work) continue;
+    if (nodes) nodes[count] = (cudaGraphNode_t)&all->at[i];
+    count++;
+  }
+  *numNodes = count;
+  return cudaSuccess;
+}
+
+// operations[0] is the launch's start, and operations[i] is node i.
+static cudaError_t submit_nodes(const struct sim_nodes *nodes, int priority,
+                                struct sim_operation **operations) {
+  for (size_t i = 0; i < nodes->count; i++) {
+    const struct sim_node *node = &nodes->at[i];
+    struct sim_operation *const after[] = {operations[node->after[0]], operations[node->after[1]]};
+    operations[i + 1] = weft__sim_submit(node->work, node->device, priority, after, 2);
+    SIM_REQUIRE(operations[i + 1], cudaErrorMemoryAllocation);
+  }
+  return cudaSuccess;
+}
+
+cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream) {
+  SIM_ENTER(SIM_CONTEXT);
+  SIM_REQUIRE(weft__sim_is_object(graphExec, SIM_GRAPH_EXEC), cudaErrorInvalidValue);
+  SIM_TRY(weft__sim_find_stream(&stream));
+  SIM_TRY(weft__sim_forbid_capture(stream->captured, cudaErrorStreamCaptureUnsupported));
+  struct graph *graph = (struct graph *)graphExec;
+  const size_t count = graph->nodes.count;
+  SIM_TRY(weft__sim_append(stream, NULL, graph->last_launch));
+  struct sim_operation **operations = (struct sim_operation **)calloc(count + 1, sizeof(void *));
+  SIM_REQUIRE(operations, cudaErrorMemoryAllocation);
+  weft__sim_assign(&operations[0], stream->last);
+  cudaError_t error = submit_nodes(&graph->nodes, stream->priority, operations);
+  if (error == cudaSuccess) {
+    weft__sim_assign(&stream->last, operations[count]);
+    weft__sim_assign(&graph->last_launch, operations[count]);
+  }
+  for (size_t i = 0; i <= count; i++) weft__sim_assign(&operations[i], NULL);
+  free((void *)operations);
+  return error;
+}
+
+cudaError_t cudaGraphUpload(cudaGraphExec_t graphExec, cudaStream_t stream) {
+  SIM_ENTER(SIM_HEALTHY);
+  SIM_REQUIRE(weft__sim_is_object(graphExec, SIM_GRAPH_EXEC), cudaErrorInvalidValue);
+  return weft__sim_find_stream(&stream);
+}
+
+cudaError_t cudaGraphDestroy(cudaGraph_t graph) {
+  SIM_ENTER(SIM_CONTEXT | SIM_RELEASES);
+  return weft__sim_destroy_handle(graph, SIM_GRAPH);
+}
+
+cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graphExec) {
+  SIM_ENTER(SIM_CONTEXT | SIM_RELEASES);
+  return weft__sim_destroy_handle(graphExec, SIM_GRAPH_EXEC);
+}
