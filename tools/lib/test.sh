@@ -24,6 +24,7 @@ dev_test() {
   for arg; do
     [[ $arg != @(//|@)* ]] || targets=()
   done
+  need_mpi
   cd "$root" || return
   bazel test --build_event_json_file="$scratch/events.json" "${targets[@]}" "$@" || status=$?
   [[ ! -s $scratch/events.json ]] || count_cases
