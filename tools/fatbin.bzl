@@ -29,6 +29,14 @@ def _gencode(arch):
         fail("'%s' is not a GPU architecture: write sm_90 for SASS or compute_90 for PTX" % arch)
     return "-gencode=arch=compute_%s,code=%s" % (number, arch)
 
+# A header is included by its path in its repository, or as <weft/NAME.h> if it is a public one.
+def _include_flags(file):
+    folders = [folder for folder in [file.root.path, file.owner.workspace_root] if folder]
+    flags = ["-I" + ("/".join(folders) or ".")]
+    if file.dirname.endswith("/weft"):
+        flags.append("-I" + file.dirname.removesuffix("/weft"))
+    return flags
+
 def _fatbin_impl(ctx):
     archs = ctx.attr.archs or ctx.attr._archs[FlagInfo].value
     if not archs:
@@ -37,17 +45,14 @@ def _fatbin_impl(ctx):
     args = ctx.actions.args()
     args.add_all(["-fatbin", "-std=c++17", "-o", fatbin, ctx.file.src])
     args.add_all(archs, map_each = _gencode)
-    args.add_all([ctx.label.workspace_root or ".", ctx.bin_dir.path], format_each = "-I%s")
-
-    # Headers in a folder named weft are public ones, included as <weft/NAME.h>.
-    public = [h.dirname[:-len("/weft")] for h in ctx.files.hdrs if h.dirname.endswith("/weft")]
-    args.add_all(public, format_each = "-I%s", uniquify = True)
+    args.add_all([ctx.file.src] + ctx.files.hdrs, map_each = _include_flags, uniquify = True)
     args.add_all(ctx.attr.copts)
     ctx.actions.run(
         executable = ctx.executable._nvcc,
         arguments = [args],
         inputs = [ctx.file.src] + ctx.files.hdrs,
         outputs = [fatbin],
+        execution_requirements = {"supports-path-mapping": "1"},
         mnemonic = "Nvcc",
         progress_message = "Compiling kernels %{input}",
         use_default_shell_env = True,
