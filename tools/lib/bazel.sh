@@ -53,6 +53,10 @@ bazel() {
   [[ -f $standins/bazelrc ]] || locked write_standins
   [[ ! " $* " =~ \ --config=(clang|asan|tsan|cov)\  ]] || need_clang
   local rc=("--bazelrc=$standins/bazelrc")
+  if [[ " $* " == *" --config=aarch64 "* ]]; then
+    need_aarch64
+    rc+=("--bazelrc=$cache/aarch64/bazelrc")
+  fi
   [[ -t 2 ]] || rc+=("--bazelrc=$root/tools/lib/log.bazelrc")
   JAVA_HOME=$cache/bazel/lib/jvm WEFT_PEERS=$cache/peers "$cache/bazel/bin/bazel-real" \
     --output_user_root="$cache/bazel/share/bazel" "${rc[@]}" \
