@@ -1,7 +1,6 @@
 """clang-tidy as an aspect, so that Bazel caches it file by file. Use it with --config=tidy."""
 
-load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
-load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
+load("@rules_cc//cc:defs.bzl", "CcInfo", "cc_common")
 
 # C++ here is tests and benchmarks. Most of its checking time goes into the headers of GoogleTest
 # and the standard library, where these checks cost the most and find the least.

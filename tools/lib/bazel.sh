@@ -5,15 +5,6 @@
 
 standins=$cache/standins-1
 
-# Debian's rules_cc is older than the files that Bazel 9 wants these two names loaded from.
-add_cc_common() {
-  mkdir -p "$1"
-  touch "$1/BUILD"
-  echo 'info, common = CcInfo, cc_common' >"$1/native.bzl"
-  printf 'load(":native.bzl", "info")\nCcInfo = info\n' >"$1/cc_info.bzl"
-  printf 'load(":native.bzl", "common")\ncc_common = common\n' >"$1/cc_common.bzl"
-}
-
 write_standins() {
   local builtin=("$cache"/bazel/share/bazel/install/*/) name
   mkdir -p "$standins"/{registry,rules_cc,rules_java,rules_python/python}
@@ -21,7 +12,6 @@ write_standins() {
   cp -r "${builtin[0]}/platforms" .
   cp -r "${builtin[0]}"/rules_java/{java,toolchains} rules_java
   cp -r /usr/share/bazel/rules/cc/cc rules_cc
-  add_cc_common rules_cc/cc/common
   touch rules_python/python/BUILD
   for name in py_binary py_library py_test; do
     echo "def $name(**kwargs): native.$name(**kwargs)"

@@ -4,8 +4,7 @@ Setting --//:simulator in a transition would do the same, at the price of a seco
 which every source is compiled a second time.
 """
 
-load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
-load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
+load("@rules_cc//cc:defs.bzl", "CcInfo", "cc_common")
 
 def _linker_inputs(targets):
     return cc_common.merge_cc_infos(
