@@ -29,7 +29,8 @@ dev_lint() {
 
   for path in "${paths[@]}"; do
     [[ $path != *.@(c|cc|h) ]] || path=$(dirname "$path")
-    [[ -d $path && -n $(find "$path" -name BUILD.bazel -print -quit) ]] || continue
+    [[ -d $path ]] || continue
+    find "$path" -name BUILD.bazel | grep -vFf .bazelignore >/dev/null || continue
     path+=/...
     patterns+=("//${path#./}")
   done
