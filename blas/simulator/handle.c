@@ -108,6 +108,8 @@ GETTER(cublasGetStream, cudaStream_t *, handle->stream)
 GETTER(cublasGetPointerMode, cublasPointerMode_t *, handle->pointer_mode)
 GETTER(cublasGetAtomicsMode, cublasAtomicsMode_t *, handle->atomics_mode)
 GETTER(cublasGetMathMode, cublasMath_t *, handle->math_mode)
+GETTER(cublasGetSmCountTarget, int *, handle->sm_count_target)
+SETTER(cublasSetSmCountTarget, int, sm_count_target, INT32_MAX)
 SETTER(cublasSetPointerMode, cublasPointerMode_t, pointer_mode, CUBLAS_POINTER_MODE_DEVICE)
 SETTER(cublasSetAtomicsMode, cublasAtomicsMode_t, atomics_mode, CUBLAS_ATOMICS_ALLOWED)
 SETTER(cublasSetMathMode, cublasMath_t, math_mode,

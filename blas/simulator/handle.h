@@ -14,6 +14,7 @@ struct cublasContext {
   cublasPointerMode_t pointer_mode;
   cublasAtomicsMode_t atomics_mode;
   cublasMath_t math_mode;
+  int sm_count_target;
 };
 
 // BLAS's letters for its element types.

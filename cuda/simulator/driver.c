@@ -24,6 +24,13 @@ CUresult cuCtxSetCurrent(CUcontext ctx) {
   return CUDA_SUCCESS;
 }
 
+CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev) {
+  DRIVER_ENTER(SIM_PLAIN);
+  if (!weft__sim_is_device(dev)) return CUDA_ERROR_INVALID_DEVICE;
+  weft__sim_device(dev)->usage.has_context = true;
+  return (CUresult)SIM_ANSWER(pctx, (CUcontext)weft__sim_device(dev));
+}
+
 CUresult cuDevicePrimaryCtxGetState(CUdevice dev, unsigned *flags, int *active) {
   DRIVER_ENTER(SIM_PLAIN);
   if (!weft__sim_is_device(dev)) return CUDA_ERROR_INVALID_DEVICE;
@@ -78,7 +85,7 @@ static const struct {
   void *address;
 } entries[] = {
     ENTRY(cuCtxGetCurrent),      ENTRY(cuCtxSetCurrent),      ENTRY(cuDevicePrimaryCtxGetState),
-    ENTRY(cuStreamWriteValue32), ENTRY(cuStreamWriteValue64),
+    ENTRY(cuStreamWriteValue32), ENTRY(cuStreamWriteValue64), ENTRY(cuDevicePrimaryCtxRetain),
 };
 
 // As in CUDA, an unknown name is a success that yields NULL.
