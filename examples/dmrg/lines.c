@@ -1,7 +1,6 @@
 #include "examples/dmrg/lines.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -47,7 +46,7 @@ static bool read_line(dmrg_lines *lines) {
     lines->text[length++] = (char)byte;
   }
   lines->text[length] = '\0';
-  return ferror(lines->file) ? dmrg_lines_fail(lines, "%s", strerror(errno)) : !at_end;
+  return ferror(lines->file) ? dmrg_lines_fail(lines, "%m") : !at_end;
 }
 
 bool dmrg_lines_next(dmrg_lines *lines) {

@@ -1,6 +1,5 @@
 #include "examples/dmrg/workload.h"
 
-#include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -51,7 +50,7 @@ static bool parse_block(struct parser *parser) {
   if (!dmrg_lines_integer(lines, 1, "ROWS", 1, DMRG_MAX_SIDE, &block.rows) ||
       !dmrg_lines_integer(lines, 2, "COLS", 1, DMRG_MAX_SIDE, &block.cols))
     return false;
-  workload->doubles += (dmrg_block_doubles(workload, &block) + 1) / 2 * 2;
+  workload->doubles += dmrg_block_span(workload, &block);
   if (workload->doubles * sizeof(double) > (size_t)DMRG_MAX_GIB << 30)
     return dmrg_lines_fail(lines, "the blocks take more than the limit of %d GiB", DMRG_MAX_GIB);
   const size_t count = workload->block_count;
@@ -182,7 +181,7 @@ bool dmrg_workload_read(const char *path, dmrg_workload *workload, dmrg_error *e
   FILE *file = fopen(path, "re");
   if (!file) {
     *workload = (dmrg_workload){0};
-    (void)snprintf(error->message, sizeof error->message, "%s: %s", path, strerror(errno));
+    (void)snprintf(error->message, sizeof error->message, "%s: %m", path);
     return false;
   }
   bool parsed = dmrg_workload_parse(file, path, workload, error);
@@ -197,13 +196,17 @@ void dmrg_workload_free(dmrg_workload *workload) {
   *workload = (dmrg_workload){0};
 }
 
+// Knuth's MMIX generator, whose top 53 bits make a number in [-1, 1).
+static double next_random(uint64_t *state) {
+  *state = *state * 6364136223846793005U + 1442695040888963407U;
+  return (double)(*state >> 11) * 0x1p-52 - 1;
+}
+
 void dmrg_workload_fill(const dmrg_workload *workload, uint64_t seed, double *data) {
-  unsigned short state[3] = {(unsigned short)(seed >> 32), (unsigned short)(seed >> 16),
-                             (unsigned short)seed};
   memset(data, 0, workload->doubles * sizeof *data);
   for (size_t b = 0; b < workload->block_count; b++) {
     const dmrg_block *block = &workload->blocks[b];
     const size_t count = block->written ? 0 : dmrg_block_doubles(workload, block);
-    for (size_t i = 0; i < count; i++) data[block->offset + i] = 2 * erand48(state) - 1;
+    for (size_t i = 0; i < count; i++) data[block->offset + i] = next_random(&seed);
   }
 }

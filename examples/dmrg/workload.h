@@ -1,5 +1,5 @@
-// The matrix products of one DMRG matrix-vector step, read from a text file. docs/dmrg.md gives the
-// format.
+// The matrix products of one DMRG matrix-vector step, read from a text file. docs/workloads.md
+// gives the format.
 #ifndef WEFT_EXAMPLES_DMRG_WORKLOAD_H_
 #define WEFT_EXAMPLES_DMRG_WORKLOAD_H_
 
@@ -68,6 +68,11 @@ void dmrg_workload_free(dmrg_workload *workload);
 // How many doubles a block holds.
 static inline size_t dmrg_block_doubles(const dmrg_workload *workload, const dmrg_block *block) {
   return (size_t)block->rows * (size_t)block->cols * (workload->is_complex ? 2U : 1U);
+}
+
+// How many doubles a block takes up in the array.
+static inline size_t dmrg_block_span(const dmrg_workload *workload, const dmrg_block *block) {
+  return (dmrg_block_doubles(workload, block) + 1) / 2 * 2;
 }
 
 static inline double dmrg_product_flops(const dmrg_workload *workload,

@@ -3,9 +3,14 @@
 #include <gmock/gmock.h>
 
 #include <array>
+#include <cmath>
 #include <random>
 #include <string>
 #include <vector>
+
+#include "examples/dmrg/reference.h"
+#include "examples/dmrg/split.h"
+#include "tests/dmrg/soundness.h"
 
 namespace {
 
@@ -92,27 +97,7 @@ TEST(Workload, UnreadableFilesAreNamed) {
   EXPECT_THAT(error.message, HasSubstr("Is a directory"));
 }
 
-// What code that runs a workload relies on.
-void ExpectSound(const dmrg_workload &w) {
-  size_t next = 0;
-  for (size_t s = 0; s < w.stage_count; s++) {
-    ASSERT_EQ(w.stages[s].first, next);
-    std::vector<int> use(w.block_count);
-    for (; next < w.stages[s].first + w.stages[s].count; next++) {
-      const dmrg_product &p = w.products[next];
-      for (const auto [index, elements, role] :
-           {std::array{p.a, p.m * p.k, 1}, {p.b, p.k * p.n, 1}, {p.c, p.m * p.n, 2}}) {
-        ASSERT_NE(use.at(static_cast<size_t>(index)) |= role, 3);
-        const dmrg_block &block = w.blocks[index];
-        ASSERT_EQ(block.rows * block.cols, elements);
-        ASSERT_LE(block.offset + dmrg_block_doubles(&w, &block), w.doubles);
-      }
-    }
-  }
-  ASSERT_EQ(next, w.product_count);
-}
-
-TEST(Workload, TheShippedFilesAreSound) {
+TEST(Workload, TheShippedFilesAreSoundAndSplitEvenly) {
   for (const auto &[name, products] : {std::pair{"heisenberg_chain_128", 248},
                                        {"hubbard_ladder_1024", 6973},
                                        {"hubbard_flux_512", 9831},
@@ -122,7 +107,13 @@ TEST(Workload, TheShippedFilesAreSound) {
     const std::string path = std::string("examples/dmrg/workloads/") + name + ".txt";
     ASSERT_TRUE(dmrg_workload_read(path.c_str(), &workload, &error)) << error.message;
     EXPECT_EQ(workload.product_count, products);
-    ExpectSound(workload);
+    EXPECT_STREQ(workload_flaw(&workload), nullptr);
+    std::array<dmrg_part, 2> parts{};
+    ASSERT_TRUE(dmrg_split(&workload, parts.size(), parts.data()));
+    for (dmrg_part &part : parts) {
+      EXPECT_NEAR(part.workload.flops / workload.flops, 0.5, 0.02) << name;
+      dmrg_part_free(&part);
+    }
     dmrg_workload_free(&workload);
   }
 }
@@ -157,18 +148,38 @@ TEST(Workload, MutatedFilesAreSoundOrRefusedWithALine) {
       const size_t length = random() % 3;
       text.replace(at, length, pieces[random() % std::size(pieces)]);
     }
-    const Parsed parsed(text);
-    accepted += parsed.ok;
-    if (parsed.ok) {
-      ASSERT_NO_FATAL_FAILURE(ExpectSound(parsed.workload)) << text;
-    } else {
-      size_t line = 0;
-      ASSERT_EQ(sscanf(parsed.error.message, "in.txt:%zu:", &line), 1)
-          << text;  // NOLINT(cert-err34-c)
-      ASSERT_GE(line, 1);
-    }
+    bool parsed = false;
+    ASSERT_STREQ(reading_flaw(text.data(), text.size(), &parsed), nullptr) << text;
+    accepted += parsed;
   }
   EXPECT_GT(accepted, kRounds / 100);
+}
+
+TEST(Reference, MultipliesAsTheFormatSays) {
+  const Parsed parsed("scalar complex\nblock 1 1\nblock 1 1\nblock 1 1\ngemm 2 0 C 1 T 0 2\n");
+  std::vector<double> data = {1, 2, 3, 4, 0, 0};
+  ASSERT_TRUE(dmrg_reference(&parsed.workload, data.data()));
+  // 2i (1 - 2i) (3 + 4i)
+  EXPECT_THAT(data, testing::ElementsAre(1, 2, 3, 4, 4, 22));
+}
+
+TEST(Reference, OneWrongElementIsFarAndCancelledTermsAreNear) {
+  const Parsed parsed(kHead + "gemm 2 0 N 1 T 1e-30 0\nblock 2 4\ngemm 3 0 N 1 T 1 0\n" +
+                      "gemm 3 0 N 1 T -1 0\n");
+  const dmrg_workload &workload = parsed.workload;
+  std::vector<double> expected(workload.doubles);
+  dmrg_workload_fill(&workload, 1, expected.data());
+  ASSERT_TRUE(dmrg_reference(&workload, expected.data()));
+  const auto distance = [&](int block, double change) {
+    std::vector<double> got = expected;
+    got[workload.blocks[block].offset + 1] += change;
+    return dmrg_distance(&workload, got.data(), expected.data());
+  };
+  EXPECT_LE(distance(3, 1e-15), DMRG_TOLERANCE);
+  EXPECT_GT(distance(3, 1e-9), DMRG_TOLERANCE);
+  EXPECT_GT(distance(2, 1e-39), DMRG_TOLERANCE);
+  EXPECT_GT(distance(0, 1e-9), DMRG_TOLERANCE);
+  EXPECT_TRUE(std::isnan(distance(2, NAN)));
 }
 
 }  // namespace
