@@ -98,29 +98,30 @@ static cublasStatus_t enqueue(cublasHandle_t handle, struct gemm g, const void *
     ENQUEUE(letter, 0, 0, 0, batch, true);                                                         \
   }
 
-#define DEFINE_GROUPED(letter, T)                                                                \
-  cublasStatus_t cublas##letter##gemmGroupedBatched(                                             \
-      cublasHandle_t handle, const cublasOperation_t transa[], const cublasOperation_t transb[], \
-      const int m[], const int n[], const int k[], const T alpha[], const T *const A[],          \
-      const int lda[], const T *const B[], const int ldb[], const T beta[], T *const C[],        \
-      const int ldc[], int groups, const int sizes[]) {                                          \
-    BLAS_ENTER(handle, SIM_CONTEXT);                                                             \
-    cublasStatus_t status = groups < 0 ? CUBLAS_STATUS_INVALID_VALUE : CUBLAS_STATUS_SUCCESS;    \
-    for (int i = 0, first = 0; i < groups && !status; first += sizes[i++]) {                     \
-      const struct gemm gemm = {SIM_##letter,                                                    \
-                                transa[i],                                                       \
-                                transb[i],                                                       \
-                                m[i],                                                            \
-                                n[i],                                                            \
-                                k[i],                                                            \
-                                {(const void *)(A + first), lda[i], 0},                          \
-                                {(const void *)(B + first), ldb[i], 0},                          \
-                                {(const void *)(C + first), ldc[i], 0},                          \
-                                .batch = sizes[i],                                               \
-                                .indirect = true};                                               \
-      status = enqueue(handle, gemm, &alpha[i], &beta[i]);                                       \
-    }                                                                                            \
-    return status;                                                                               \
+#define DEFINE_GROUPED(letter, T)                                                                  \
+  cublasStatus_t cublas##letter##gemmGroupedBatched(                                               \
+      cublasHandle_t handle, const cublasOperation_t transa_array[],                               \
+      const cublasOperation_t transb_array[], const int m_array[], const int n_array[],            \
+      const int k_array[], const T alpha_array[], const T *const Aarray[], const int lda_array[],  \
+      const T *const Barray[], const int ldb_array[], const T beta_array[], T *const Carray[],     \
+      const int ldc_array[], int group_count, const int group_size[]) {                            \
+    BLAS_ENTER(handle, SIM_CONTEXT);                                                               \
+    cublasStatus_t status = group_count < 0 ? CUBLAS_STATUS_INVALID_VALUE : CUBLAS_STATUS_SUCCESS; \
+    for (int i = 0, first = 0; i < group_count && !status; first += group_size[i++]) {             \
+      const struct gemm gemm = {SIM_##letter,                                                      \
+                                transa_array[i],                                                   \
+                                transb_array[i],                                                   \
+                                m_array[i],                                                        \
+                                n_array[i],                                                        \
+                                k_array[i],                                                        \
+                                {(const void *)(Aarray + first), lda_array[i], 0},                 \
+                                {(const void *)(Barray + first), ldb_array[i], 0},                 \
+                                {(const void *)(Carray + first), ldc_array[i], 0},                 \
+                                .batch = group_size[i],                                            \
+                                .indirect = true};                                                 \
+      status = enqueue(handle, gemm, &alpha_array[i], &beta_array[i]);                             \
+    }                                                                                              \
+    return status;                                                                                 \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 

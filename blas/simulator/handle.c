@@ -2,8 +2,6 @@
 
 #include <cblas.h>
 
-enum { WORKSPACE_ALIGNMENT = 256 };
-
 cublasStatus_t weft__sim_blas_status(cudaError_t error) {
   switch (error) {
     case cudaSuccess:
@@ -75,7 +73,6 @@ cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t streamId) {
 cublasStatus_t cublasSetWorkspace(cublasHandle_t handle, void *workspace,
                                   size_t workspaceSizeInBytes) {
   BLAS_ENTER(handle, SIM_PLAIN);
-  if ((uintptr_t)workspace % WORKSPACE_ALIGNMENT) return CUBLAS_STATUS_INVALID_VALUE;
   handle->workspace = workspace;
   handle->workspace_size = workspaceSizeInBytes;
   return CUBLAS_STATUS_SUCCESS;
@@ -89,7 +86,7 @@ void *weft_simulator_blas_workspace(cublasHandle_t handle, size_t *size) {
   return workspace;
 }
 
-#define GETTER(function, pointer, value)                        \
+#define GETTER(function, pointer, out, value)                   \
   cublasStatus_t function(cublasHandle_t handle, pointer out) { \
     BLAS_ENTER(handle, SIM_PLAIN);                              \
     return weft__sim_blas_status(SIM_ANSWER(out, value));       \
@@ -103,12 +100,12 @@ void *weft_simulator_blas_workspace(cublasHandle_t handle, size_t *size) {
     return CUBLAS_STATUS_SUCCESS;                                                     \
   }
 
-GETTER(cublasGetVersion, int *, CUBLAS_VERSION)
-GETTER(cublasGetStream, cudaStream_t *, handle->stream)
-GETTER(cublasGetPointerMode, cublasPointerMode_t *, handle->pointer_mode)
-GETTER(cublasGetAtomicsMode, cublasAtomicsMode_t *, handle->atomics_mode)
-GETTER(cublasGetMathMode, cublasMath_t *, handle->math_mode)
-GETTER(cublasGetSmCountTarget, int *, handle->sm_count_target)
+GETTER(cublasGetVersion, int *, version, CUBLAS_VERSION)
+GETTER(cublasGetStream, cudaStream_t *, streamId, handle->stream)
+GETTER(cublasGetPointerMode, cublasPointerMode_t *, mode, handle->pointer_mode)
+GETTER(cublasGetAtomicsMode, cublasAtomicsMode_t *, mode, handle->atomics_mode)
+GETTER(cublasGetMathMode, cublasMath_t *, mode, handle->math_mode)
+GETTER(cublasGetSmCountTarget, int *, smCountTarget, handle->sm_count_target)
 SETTER(cublasSetSmCountTarget, int, sm_count_target, INT32_MAX)
 SETTER(cublasSetPointerMode, cublasPointerMode_t, pointer_mode, CUBLAS_POINTER_MODE_DEVICE)
 SETTER(cublasSetAtomicsMode, cublasAtomicsMode_t, atomics_mode, CUBLAS_ATOMICS_ALLOWED)

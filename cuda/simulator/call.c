@@ -56,11 +56,6 @@ void weft__sim_leave(const struct sim_call *call) {
   weft__sim_unlock();
 }
 
-cudaError_t weft__sim_report(cudaError_t error) {
-  if (error != cudaSuccess && error != cudaErrorNotReady) weft__sim_thread()->last_error = error;
-  return error;
-}
-
 void weft__sim_reset_calls(void) {
   for (struct sim_function *function = functions; function; function = function->next)
     function->calls = 0;

@@ -32,7 +32,10 @@ struct sim_call weft__sim_enter(struct sim_function *function);
 void weft__sim_leave(const struct sim_call *call);
 
 // Records `error` as the thread's last error, and returns it.
-cudaError_t weft__sim_report(cudaError_t error);
+static inline cudaError_t weft__sim_report(cudaError_t error) {
+  if (error != cudaSuccess && error != cudaErrorNotReady) weft__sim_thread()->last_error = error;
+  return error;
+}
 
 void weft__sim_reset_calls(void);
 

@@ -92,7 +92,7 @@ cudaError_t cudaEventQuery(cudaEvent_t event) {
 }
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
-  SIM_ENTER(SIM_CONTEXT);
+  SIM_ENTER(SIM_PLAIN);
   SIM_TRY(check_observable(event));
   return weft__sim_report(weft__sim_wait(event->recorded, event->object.device));
 }

@@ -64,6 +64,7 @@ void weft_simulator_register_kernel(const char *name, weft_simulator_twin twin,
   weft__sim_unlock();
 }
 
+// NOLINTBEGIN(readability-non-const-parameter): the signature is CUDA's
 cudaError_t cudaLibraryLoadData(cudaLibrary_t *library, const void *code,
                                 enum cudaJitOption *jitOptions, void **jitOptionsValues,
                                 unsigned numJitOptions, enum cudaLibraryOption *libraryOptions,
@@ -74,6 +75,7 @@ cudaError_t cudaLibraryLoadData(cudaLibrary_t *library, const void *code,
               cudaErrorInvalidValue);
   return SIM_ANSWER(library, (cudaLibrary_t)&any_library);
 }
+// NOLINTEND(readability-non-const-parameter)
 
 cudaError_t cudaLibraryUnload(cudaLibrary_t library) {
   SIM_ENTER(SIM_RELEASES);

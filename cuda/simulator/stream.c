@@ -152,17 +152,17 @@ cudaError_t cudaDeviceGetStreamPriorityRange(int *leastPriority, int *greatestPr
   return cudaSuccess;
 }
 
-#define STREAM_GETTER(function, pointer, field)            \
-  cudaError_t function(cudaStream_t stream, pointer out) { \
-    SIM_ENTER(SIM_CONTEXT);                                \
-    SIM_TRY(weft__sim_find_stream(&stream));               \
-    return SIM_ANSWER(out, stream->field);                 \
+#define STREAM_GETTER(function, traits, pointer, out, field) \
+  cudaError_t function(cudaStream_t hStream, pointer out) {  \
+    SIM_ENTER(traits);                                       \
+    SIM_TRY(weft__sim_find_stream(&hStream));                \
+    return SIM_ANSWER(out, hStream->field);                  \
   }
 
-STREAM_GETTER(cudaStreamGetPriority, int *, priority)
-STREAM_GETTER(cudaStreamGetFlags, unsigned *, flags)
-STREAM_GETTER(cudaStreamGetDevice, int *, object.device)
-STREAM_GETTER(cudaStreamGetId, unsigned long long *, id)
+STREAM_GETTER(cudaStreamGetPriority, SIM_CONTEXT, int *, priority, priority)
+STREAM_GETTER(cudaStreamGetFlags, SIM_CONTEXT, unsigned *, flags, flags)
+STREAM_GETTER(cudaStreamGetDevice, SIM_PLAIN, int *, device, object.device)
+STREAM_GETTER(cudaStreamGetId, SIM_CONTEXT, unsigned long long *, streamId, id)
 
 cudaError_t cudaStreamQuery(cudaStream_t stream) {
   SIM_ENTER(SIM_CONTEXT | SIM_UNSAFE);

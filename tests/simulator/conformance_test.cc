@@ -120,13 +120,13 @@ TEST_F(Conformance, SomeCallsGiveAThreadAContext) {
   EXPECT_FALSE(GivesAThreadAContext([&] { cudaEventQuery(event); }));
   EXPECT_FALSE(GivesAThreadAContext([&] { cudaPointerGetAttributes(&attributes, number); }));
   EXPECT_FALSE(GivesAThreadAContext([&] { cudaLibraryGetKernel(&wait_for, library, "wait_for"); }));
+  EXPECT_FALSE(GivesAThreadAContext([&] { cudaEventSynchronize(event); }));
+  EXPECT_FALSE(GivesAThreadAContext([&] { cudaStreamGetDevice(first, &value); }));
   EXPECT_TRUE(GivesAThreadAContext([&] { cudaSetDevice(0); }));
   EXPECT_TRUE(GivesAThreadAContext([&] { cudaStreamQuery(first); }));
   EXPECT_TRUE(GivesAThreadAContext([&] { cudaStreamSynchronize(first); }));
   EXPECT_TRUE(GivesAThreadAContext([&] { cudaEventRecord(event, first); }));
-  EXPECT_TRUE(GivesAThreadAContext([&] { cudaEventSynchronize(event); }));
   EXPECT_TRUE(GivesAThreadAContext([&] { cudaStreamWaitEvent(first, event, 0); }));
-  EXPECT_TRUE(GivesAThreadAContext([&] { cudaStreamGetDevice(first, &value); }));
   EXPECT_TRUE(GivesAThreadAContext([&] { cudaEventDestroy(spare); }));
 }
 
@@ -303,7 +303,8 @@ TEST_F(Conformance, BlasFollowsItsPointerModeAndChecksShapes) {
   double norm = 0;
   EXPECT_OK(cublasDznrm2(handle, 1, data + 4, 1, &norm));
   EXPECT_NEAR(norm, 3 * std::abs(Complex(8, 3)), 1e-12);
-  EXPECT_CODE(cublasSetWorkspace(handle, data + 1, 16), CUBLAS_STATUS_INVALID_VALUE);
+  // The manual asks for 256-byte alignment, which cuBLAS does not enforce.
+  EXPECT_OK(cublasSetWorkspace(handle, data + 1, 16));
   EXPECT_OK(cudaFreeAsync(data, first));
   EXPECT_OK(cublasDestroy(handle));
 }
