@@ -1,0 +1,166 @@
+// How lambdas and exceptions cross C. Include <weft/runtime.hpp>.
+#ifndef WEFT_INTERNAL_CLOSURE_HPP_
+#define WEFT_INTERNAL_CLOSURE_HPP_
+
+#include <weft/runtime.h>
+
+#include <exception>
+#include <memory>
+#include <new>
+#include <type_traits>
+#include <utility>
+
+namespace weft {
+
+// A status as an exception. One that leaves a body becomes that status again.
+class error final : public std::exception {
+ public:
+  explicit error(weft_status status) noexcept : status_(status) {}
+  const char *what() const noexcept override { return weft_status_message(status_); }
+  weft_code code() const noexcept { return weft_status_code(status_); }
+  weft_status status() const noexcept { return status_; }
+
+ private:
+  weft_status status_;
+};
+
+// Throws if a C call failed.
+inline void check(weft_status status) {
+  if (status) throw error(status);
+}
+
+class task;
+
+namespace internal {
+
+// Where the first exception of some bodies waits for their join. It is a bare pointer so that a
+// fork that throws nothing pays one store for it.
+using slot = std::exception_ptr *;
+
+inline slot *scope_of(task self) noexcept;
+
+}  // namespace internal
+
+// A body's view of its task. Pass it by value, to C calls too; it is valid in that body alone.
+// weft::task{} is an outside thread. A weft_task * from C converts, but the exceptions of the
+// children that it spawns keep only their messages.
+class task {
+ public:
+  task(weft_task *raw = nullptr, internal::slot *scope = nullptr) noexcept
+      : raw_(raw), scope_(scope) {}
+  operator weft_task *() const noexcept { return raw_; }
+
+ private:
+  friend internal::slot *internal::scope_of(task self) noexcept;
+
+  weft_task *raw_;
+  internal::slot *scope_;
+};
+
+namespace internal {
+
+inline slot *scope_of(task self) noexcept {
+  return self.scope_;
+}
+
+// The status of a body whose exception is in a slot.
+inline constexpr weft_error threw = {WEFT_FAILED, 0, "a task threw a C++ exception"};
+
+// In a catch block: the status that stands for the exception. With no slot, or no memory to fill
+// one, only its message survives.
+__attribute__((cold, noinline)) inline weft_status capture(slot *into) noexcept {
+  const char *message = threw.message;
+  try {
+    throw;
+  } catch (const error &failure) {
+    if (failure.status()) return failure.status();
+  } catch (const std::exception &other) {
+    message = other.what();
+  } catch (...) {  // NOLINT(bugprone-empty-catch): it has no message of its own
+  }
+  slot none = nullptr;
+  slot own = into ? new (std::nothrow) std::exception_ptr(std::current_exception()) : nullptr;
+  if (!own) return weft_fail(WEFT_FAILED, 0, "%s", message);
+  if (!WEFT__CAS(into, &none, own)) delete own;  // the join orders this before `raise`
+  return &threw;
+}
+
+[[noreturn]] __attribute__((cold, noinline)) inline void raise(weft_status status, slot thrown) {
+  std::unique_ptr<std::exception_ptr> owned(thrown);
+  if (status == &threw && owned) std::rethrow_exception(*owned);
+  throw error(status);
+}
+
+template <class F, class... Args>
+WEFT__INLINE weft_status guard(slot *into, F &body, Args... args) noexcept {
+  using result = decltype(body(args...));
+  static_assert(std::is_void_v<result> || std::is_convertible_v<result, weft_status>,
+                "a body returns nothing or a weft_status");
+  try {
+    if constexpr (std::is_void_v<result>) {
+      body(args...);
+      return WEFT_OK;
+    } else {
+      return body(args...);
+    }
+  } catch (...) {
+    return capture(into);
+  }
+}
+
+// A body in the frame of the call that waits for it.
+template <class F>
+struct joined {
+  template <class... Args>
+  static weft_status call(weft_task *raw, void *arg, Args... args) noexcept {
+    auto &self = *static_cast<joined *>(arg);
+    return guard(&self.thrown, self.body, task(raw, self.scope), args...);
+  }
+
+  // A filled slot always comes with an error, so nothing is left to free otherwise.
+  void finish(weft_status status) const {
+    if (WEFT__RARELY(status)) raise(status, thrown);
+  }
+
+  F body;
+  slot *scope;
+  slot thrown = nullptr;
+};
+
+inline void check_options(const weft_options &options) {
+  if (options.copy || options.cleanup)
+    throw error(weft_fail(WEFT_INVALID, 0, "a lambda's captures replace `copy` and `cleanup`"));
+}
+
+// Has `start`, which is weft_spawn or weft_submit, run a body that outlives the caller's frame.
+template <class F, class Start>
+void launch(F body, slot *scope, weft_options options, Start start) {
+  struct child {
+    static weft_status call(weft_task *raw, void *arg) noexcept {
+      auto &self = *static_cast<child *>(arg);
+      return guard(self.scope, self.body, task(raw, self.scope));
+    }
+    F body;
+    slot *scope;
+  };
+  check_options(options);
+  if constexpr (std::is_trivially_copyable_v<child> && sizeof(child) <= WEFT_MAX_COPY &&
+                alignof(child) <= alignof(max_align_t)) {
+    child copied{std::move(body), scope};
+    options.copy = sizeof copied;
+    check(start(child::call, &copied, &options));
+  } else {
+    std::unique_ptr<child> owned(new child{std::move(body), scope});
+    options.cleanup = [](void *arg, weft_status) { delete static_cast<child *>(arg); };
+    weft_fn call_once = [](weft_task *raw, void *arg) {
+      return child::call(raw, std::unique_ptr<child>(static_cast<child *>(arg)).get());
+    };
+    check(start(call_once, owned.get(), &options));
+    static_cast<void>(owned.release());
+  }
+}
+
+}  // namespace internal
+}  // namespace weft
+
+#endif
