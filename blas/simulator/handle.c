@@ -92,11 +92,11 @@ void *weft_simulator_blas_workspace(cublasHandle_t handle, size_t *size) {
     return weft__sim_blas_status(SIM_ANSWER(out, value));       \
   }
 
-#define SETTER(function, type, field, known_bits)                                     \
-  cublasStatus_t function(cublasHandle_t handle, type mode) {                         \
+#define SETTER(function, type, in, field, known_bits)                                 \
+  cublasStatus_t function(cublasHandle_t handle, type in) {                           \
     BLAS_ENTER(handle, SIM_PLAIN);                                                    \
-    if ((unsigned)mode & ~(unsigned)(known_bits)) return CUBLAS_STATUS_INVALID_VALUE; \
-    handle->field = mode;                                                             \
+    if ((unsigned)(in) & ~(unsigned)(known_bits)) return CUBLAS_STATUS_INVALID_VALUE; \
+    handle->field = (in);                                                             \
     return CUBLAS_STATUS_SUCCESS;                                                     \
   }
 
@@ -106,10 +106,10 @@ GETTER(cublasGetPointerMode, cublasPointerMode_t *, mode, handle->pointer_mode)
 GETTER(cublasGetAtomicsMode, cublasAtomicsMode_t *, mode, handle->atomics_mode)
 GETTER(cublasGetMathMode, cublasMath_t *, mode, handle->math_mode)
 GETTER(cublasGetSmCountTarget, int *, smCountTarget, handle->sm_count_target)
-SETTER(cublasSetSmCountTarget, int, sm_count_target, INT32_MAX)
-SETTER(cublasSetPointerMode, cublasPointerMode_t, pointer_mode, CUBLAS_POINTER_MODE_DEVICE)
-SETTER(cublasSetAtomicsMode, cublasAtomicsMode_t, atomics_mode, CUBLAS_ATOMICS_ALLOWED)
-SETTER(cublasSetMathMode, cublasMath_t, math_mode,
+SETTER(cublasSetSmCountTarget, int, smCountTarget, sm_count_target, INT32_MAX)
+SETTER(cublasSetPointerMode, cublasPointerMode_t, mode, pointer_mode, CUBLAS_POINTER_MODE_DEVICE)
+SETTER(cublasSetAtomicsMode, cublasAtomicsMode_t, mode, atomics_mode, CUBLAS_ATOMICS_ALLOWED)
+SETTER(cublasSetMathMode, cublasMath_t, mode, math_mode,
        2 * CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION - 1)
 
 #define NAME(status) [status] = #status

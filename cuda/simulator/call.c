@@ -37,7 +37,21 @@ static cudaError_t admit(const struct sim_function *function, struct sim_thread 
   return function->traits & SIM_UNSAFE ? weft__sim_check_unsafe_call() : cudaSuccess;
 }
 
+// These exist only under TSan.
+typedef void annotation(const char *file, int line);
+__attribute__((weak)) annotation AnnotateIgnoreSyncBegin, AnnotateIgnoreSyncEnd,
+    AnnotateIgnoreWritesBegin, AnnotateIgnoreWritesEnd;
+
+// Weft makes thread-local calls around every device task. If TSan saw the lock in them, all such
+// tasks would seem ordered, and races between them would go unreported.
+static void annotate(const struct sim_function *function, annotation *sync, annotation *accesses) {
+  if ((function->traits & SIM_LOCAL) != SIM_LOCAL || !sync) return;
+  sync(__FILE__, __LINE__);
+  accesses(__FILE__, __LINE__);
+}
+
 struct sim_call weft__sim_enter(struct sim_function *function) {
+  annotate(function, AnnotateIgnoreSyncBegin, AnnotateIgnoreWritesBegin);
   weft__sim_lock();
   if (!function->listed) {
     function->listed = true;
@@ -54,6 +68,7 @@ struct sim_call weft__sim_enter(struct sim_function *function) {
 void weft__sim_leave(const struct sim_call *call) {
   if (call->function->traits & SIM_FOREIGN) weft__sim_thread()->last_error = call->earlier_error;
   weft__sim_unlock();
+  annotate(call->function, AnnotateIgnoreSyncEnd, AnnotateIgnoreWritesEnd);
 }
 
 void weft__sim_reset_calls(void) {
@@ -87,12 +102,12 @@ uint64_t weft_simulator_call_count(const char *function) {
 }
 
 cudaError_t cudaPeekAtLastError(void) {
-  SIM_ENTER(SIM_RELEASES);
+  SIM_ENTER(SIM_LOCAL);
   return weft__sim_thread()->last_error;
 }
 
 cudaError_t cudaGetLastError(void) {
-  SIM_ENTER(SIM_RELEASES);
+  SIM_ENTER(SIM_LOCAL);
   weft__sim_thread()->last_error = cudaSuccess;
   return call_.earlier_error;
 }

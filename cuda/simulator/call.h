@@ -12,6 +12,7 @@ enum sim_call_traits {
   SIM_RELEASES = 4,  // spared when calls of any name are failed in turn
   SIM_UNSAFE = 8,    // forbidden while a capture is open, depending on the capture modes
   SIM_FOREIGN = 16,  // belongs to the driver or cuBLAS, so leaves cudart's last error alone
+  SIM_LOCAL = 36,    // as SIM_RELEASES, and concerns only its thread, so TSan sees it order nothing
 };
 
 struct sim_function {

@@ -148,7 +148,7 @@ cudaError_t cudaStreamIsCapturing(cudaStream_t stream,
 }
 
 cudaError_t cudaThreadExchangeStreamCaptureMode(enum cudaStreamCaptureMode *mode) {
-  SIM_ENTER(SIM_RELEASES);
+  SIM_ENTER(SIM_LOCAL);
   SIM_REQUIRE(mode && is_mode(*mode), cudaErrorInvalidValue);
   struct sim_thread *thread = weft__sim_thread();
   enum cudaStreamCaptureMode previous = thread->capture_mode;

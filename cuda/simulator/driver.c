@@ -10,13 +10,13 @@
 #define DRIVER_ENTER(traits) SIM_ENTER_AS((CUresult), SIM_FOREIGN | (traits))
 
 CUresult cuCtxGetCurrent(CUcontext *pctx) {
-  DRIVER_ENTER(SIM_RELEASES);
+  DRIVER_ENTER(SIM_LOCAL);
   int device = weft__sim_thread()->device;
   return (CUresult)SIM_ANSWER(pctx, device < 0 ? NULL : (CUcontext)weft__sim_device(device));
 }
 
 CUresult cuCtxSetCurrent(CUcontext ctx) {
-  DRIVER_ENTER(SIM_RELEASES);
+  DRIVER_ENTER(SIM_LOCAL);
   int device = weft__sim.device_count - 1;
   while (device >= 0 && ctx != (CUcontext)weft__sim_device(device)) device--;
   if (ctx && device < 0) return CUDA_ERROR_INVALID_CONTEXT;

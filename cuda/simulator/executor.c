@@ -1,5 +1,7 @@
 #include "cuda/simulator/executor.h"
 
+#include <sys/auxv.h>
+
 // Twins may block, so threads are added while ready work has none. H100s run 128 kernels at once.
 enum { MAX_THREADS = 128 };
 
@@ -192,12 +194,19 @@ void weft__sim_wait_device(int device) {
   }
 }
 
+// The runtime picks the same seed when WEFT_SCHEDULE gives none, so the one it prints repeats both.
+static uint64_t seed_of_process(void) {
+  uint32_t words[4];
+  memcpy(words, (const void *)getauxval(AT_RANDOM), sizeof words);
+  return words[0] ^ words[1] ^ words[2] ^ words[3];
+}
+
 bool weft__sim_parse_schedule(const char *text) {
   static const char *const names[] = {"", "fifo", "lifo", "random"};
   if (!text) text = "";
   size_t length = strcspn(text, ":");
   char *end = NULL;
-  random_state = text[length] ? strtoull(text + length + 1, &end, 0) : 0;
+  random_state = text[length] ? strtoull(text + length + 1, &end, 0) : seed_of_process();
   for (weft_simulator_schedule i = WEFT_SIMULATOR_THREADS; i <= WEFT_SIMULATOR_RANDOM; i++) {
     if (strlen(names[i]) != length || strncmp(names[i], text, length) != 0) continue;
     schedule = i;

@@ -133,6 +133,29 @@ TEST_F(Control, UsageFollowsWhatIsAlive) {
   EXPECT_EQ(weft_simulator_device_usage(0).device_bytes, 0);
 }
 
+#ifdef __has_feature
+#if __has_feature(thread_sanitizer)
+TEST(MachineDeathTest, ThreadLocalCallsHideNoRace) {
+  const auto race = [] {
+    static volatile int shared;
+    std::atomic<bool> written = false;
+    std::thread other([&] {
+      shared = 1;
+      cudaGetLastError();
+      written.store(true, std::memory_order_relaxed);
+    });
+    while (!written.load(std::memory_order_relaxed)) std::this_thread::yield();
+    cudaGetLastError();
+    shared = shared + 1;
+    other.join();
+    std::exit(0);
+  };
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_DEATH(race(), "data race");
+}
+#endif
+#endif
+
 TEST(Machine, MayLackADriverOrDevices) {
   int count = -7;
   weft_simulator_reset(WEFT_SIMULATOR_NO_DRIVER);
