@@ -9,8 +9,7 @@
 WEFT__BEGIN
 
 struct weft_event {
-  struct weft__alarm *weft__alarms;
-  weft_status weft__status;
+  uintptr_t weft__state;
   int64_t weft__counts;
 };
 

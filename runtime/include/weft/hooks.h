@@ -50,6 +50,11 @@ WEFT_MUST_CHECK weft_status weft_poller_create(weft_group *group, weft_poll (*po
 // Says that something is pending: `poll` runs again after this call starts. Any thread.
 void weft_poller_request(weft_poller *poller);
 
+// Until it is called again with NULL, the task's waits fail at once, with an error that ends in
+// `why`: for a stretch that must stay on one thread. Joins, scopes and WEFT_UNINTERRUPTIBLE waits
+// cannot fail, and still park. Tasks only.
+void weft_task_forbid_waits(weft_task *task, const char *why);
+
 // Keeps the task's innermost scope from ending, as a child would, until the matching drop: for
 // work that goes on with no task. Tasks only.
 weft_scope *weft_scope_hold(weft_task *task);

@@ -15,6 +15,7 @@ WEFT__BEGIN
 struct weft__work {
   struct weft__work *next;
   struct weft__work *last;
+  weft_group *group;
   uint8_t kind;
   uint8_t rank;  // its priority, 0 being the highest
 };
@@ -27,7 +28,6 @@ struct weft__job {
   struct weft__job *older;
   weft_fn fn;
   const struct weft__context *context;
-  weft_group *group;
   weft_event done;
 };
 

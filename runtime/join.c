@@ -1,0 +1,66 @@
+#include "runtime/join.h"
+
+#include <weft/fork.h>
+
+#include "runtime/debug.h"
+#include "runtime/forks.h"
+#include "runtime/ready.h"
+#include "runtime/runtime.h"
+#include "runtime/task.h"
+
+// A guest that parks is gone for good, and a worker must be woken in its place, which takes about
+// this long. So it first waits this long for a stolen job.
+#define GUEST_PATIENCE (50 * WEFT_MICROSECOND)
+
+void weft__fork_slow(weft_task *task) {
+  struct weft__worker *worker = weft__worker_of(task);
+  weft__forks_publish(worker);
+  if (worker->runtime->debug) weft__debug_after_fork(task);
+}
+
+static weft_status await(weft_task *task, struct weft__job *job) {
+  const struct weft__worker *worker = weft__worker_of(task);
+  if (worker->is_seat && !worker->runtime->debug && !weft__deque_has_work(&worker->deque)) {
+    int64_t deadline = weft__now() + GUEST_PATIENCE;
+    for (unsigned spins = 0; !weft_event_is_set(&job->done) && weft__now() < deadline;) {
+      weft__relax(&spins);
+    }
+  }
+  return weft_event_wait(task, &job->done, WEFT_UNINTERRUPTIBLE);
+}
+
+weft_status weft__join_slow(weft_task *task, struct weft__job *job, weft_status status) {
+  struct weft__worker *worker = weft__worker_of(task);
+  weft__forks_publish(worker);
+  weft_fn fn = job->private_fn;
+  weft_group *home = fn ? worker->group : job->work.group;
+  if (!fn && home == worker->group && weft__take_back(worker, &job->work)) fn = job->fn;
+  if (!fn) {
+    weft_status stolen = await(task, job);
+    if (!status) status = stolen;
+  } else if (!status) {
+    status = fn(task, job->arg);
+  }
+  weft__go_to(task, home);
+  return status;
+}
+
+weft_status weft__move_back(weft_task *task, const struct weft__forks *home, weft_status status) {
+  weft__go_to(task, WEFT__CONTAINER(home, const struct weft__worker, forks)->group);
+  return status;
+}
+
+// Halving lets thieves share the indices out in a logarithmic number of steals.
+weft_status weft__run_rest(weft_task *task, void *arg) {
+  const struct weft__rest *rest = arg;
+  if (rest->end - rest->begin == 1) return rest->fn(task, rest->arg, rest->begin);
+  struct weft__rest left = *rest, right = *rest;
+  left.end = right.begin = rest->begin + (rest->end - rest->begin) / 2;
+  return weft_fork_join(task, weft__run_rest, &left, weft__run_rest, &right);
+}
+
+void weft__job_run(weft_task *task, struct weft__job *job) {
+  weft__task_begin(task, job->context);
+  weft_status status = job->fn(task, job->arg);
+  weft_event_set(&job->done, weft__task_end(task, job->context, status));
+}

@@ -1,0 +1,77 @@
+#include "runtime/monitor.h"
+
+#include "runtime/poller.h"
+#include "runtime/runtime.h"
+
+// The gap between polls is this share of the time spent waiting so far, which bounds what it adds
+// to a wait. The longest gap keeps an idle process well under 1% of a core.
+enum { GAP_DIVISOR = 8 };
+#define MIN_GAP (100 * WEFT_MICROSECOND)
+#define MAX_GAP (4 * WEFT_MILLISECOND)
+
+static bool lower_due(struct weft__monitor *monitor, int64_t time) {
+  int64_t due = WEFT__LOAD(&monitor->due, SEQ_CST);  // pairs with the swap that starts a round
+  while (time < due) {
+    if (WEFT__CAS(&monitor->due, &due, time)) return true;
+  }
+  return false;
+}
+
+static void call(struct weft__monitor *monitor) {
+  WEFT__ADD(&monitor->calls, 1);
+  weft__futex_wake(&monitor->calls, 1);
+}
+
+void weft__monitor_call_by(weft_runtime *runtime, int64_t time) {
+  if (lower_due(&runtime->monitor, time)) call(&runtime->monitor);
+}
+
+void weft__monitor_take_over(weft_runtime *runtime) {
+  int64_t now = weft__now();
+  WEFT__STORE(&runtime->monitor.stirred_at, now, RELAXED);
+  weft__monitor_call_by(runtime, now + MIN_GAP);
+}
+
+static int64_t poll_groups(weft_runtime *runtime, int64_t now) {
+  bool pending;
+  if (weft__poll_all(runtime, &pending)) WEFT__STORE(&runtime->monitor.stirred_at, now, RELAXED);
+  if (!pending) return WEFT__NEVER;
+  weft_duration gap = (now - WEFT__LOAD(&runtime->monitor.stirred_at, RELAXED)) / GAP_DIVISOR;
+  return now + weft__min(gap < MIN_GAP ? MIN_GAP : gap, MAX_GAP);
+}
+
+static void *monitor_main(void *arg) {
+  weft_runtime *runtime = arg;
+  struct weft__monitor *monitor = &runtime->monitor;
+  weft__this_thread()->runtime = runtime;
+  for (;;) {
+    // All three pair with call(): a change that they miss makes the wait return at once.
+    uint32_t calls = WEFT__LOAD(&monitor->calls, SEQ_CST);
+    if (WEFT__LOAD(&monitor->stopping, SEQ_CST)) return NULL;
+    int64_t due = WEFT__LOAD(&monitor->due, SEQ_CST);
+    int64_t now = weft__now();
+    if (now < due) {
+      weft__futex_wait(&monitor->calls, calls, due);
+      continue;
+    }
+    WEFT__SWAP(&monitor->due, WEFT__NEVER);
+    lower_due(monitor, weft__timers_ring(&runtime->timers, now));
+    lower_due(monitor, poll_groups(runtime, now));
+    lower_due(monitor, weft__stock_trim(&runtime->stock, now));
+  }
+}
+
+weft_status weft__monitor_start(weft_runtime *runtime) {
+  struct weft__monitor *monitor = &runtime->monitor;
+  WEFT_TRY(weft__thread_start(&monitor->thread, "weft-monitor", NULL, monitor_main, runtime));
+  monitor->started = true;
+  return WEFT_OK;
+}
+
+void weft__monitor_stop(weft_runtime *runtime) {
+  struct weft__monitor *monitor = &runtime->monitor;
+  if (!monitor->started) return;
+  WEFT__SWAP(&monitor->stopping, 1);
+  call(monitor);
+  pthread_join(monitor->thread, NULL);
+}

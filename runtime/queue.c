@@ -1,0 +1,44 @@
+#include "runtime/queue.h"
+
+void weft__queue_push_mpmc(struct weft__queue *queue, struct weft__work *work) {
+  // Guessing "empty" fetches the line once, for writing; a load first would fetch it twice.
+  struct weft__work *newest = NULL;
+  do {
+    work->next = newest;
+  } while (!WEFT__CAS(&queue->inbox, &newest, work));
+}
+
+static struct weft__work *take_all(struct weft__work **list) {
+  return WEFT__LOAD(list, RELAXED) ? WEFT__SWAP(list, NULL) : NULL;
+}
+
+static struct weft__work *oldest_first(struct weft__work *newest) {
+  struct weft__work *oldest = NULL;
+  for (struct weft__work *work = newest, *next; work; work = next) {
+    next = work->next;
+    work->next = oldest;
+    oldest = work;
+  }
+  if (oldest) oldest->last = newest;
+  return oldest;
+}
+
+static void put_back(struct weft__queue *queue, struct weft__work *list) {
+  for (struct weft__work *none = NULL; !WEFT__CAS(&queue->outbox, &none, list); none = NULL) {
+    struct weft__work *other = take_all(&queue->outbox);
+    if (!other) continue;
+    list->last->next = other;
+    list->last = other->last;
+  }
+}
+
+struct weft__work *weft__queue_pop_mpmc(struct weft__queue *queue, bool *more) {
+  struct weft__work *first = take_all(&queue->outbox);
+  if (!first) first = oldest_first(take_all(&queue->inbox));
+  *more = first && first->next;
+  if (*more) {
+    first->next->last = first->last;
+    put_back(queue, first->next);
+  }
+  return first;
+}

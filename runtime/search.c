@@ -1,0 +1,89 @@
+#include "runtime/search.h"
+
+#include "runtime/poller.h"
+#include "runtime/ready.h"
+#include "runtime/runtime.h"
+#include "runtime/sleep.h"
+
+// A poll may cost more than a small task does.
+enum { PICKS_PER_POLL = 4 };
+
+// One searcher goes on polling this long, so that only a wait too long to notice it pays for the
+// monitor's naps and a wake-up.
+#define POLL_PATIENCE (2 * WEFT_MILLISECOND)
+// Looking at a victim takes its cache lines away, so fruitless rounds grow this far apart.
+#define MAX_ROUND_GAP (2 * WEFT_MICROSECOND)
+// With more threads than CPUs, the one that has work may be waiting for this CPU.
+#define YIELD_PERIOD (8 * WEFT_MICROSECOND)
+
+// Xorshift.
+static int random_victim(struct weft__worker *worker, int count) {
+  worker->random ^= worker->random << 13;
+  worker->random ^= worker->random >> 17;
+  worker->random ^= worker->random << 5;
+  return (int)((uint64_t)worker->random * (uint64_t)count >> 32);
+}
+
+static struct weft__work *try_every_victim(struct weft__worker *worker, int64_t now) {
+  int count = worker->group->worker_count + 1;
+  for (int left = count, index = random_victim(worker, count); left > 0; left--) {
+    struct weft__worker *victim = &worker->group->workers[index];
+    if (++index == count) index = 0;
+    if (victim == worker) continue;
+    struct weft__work *work = weft__steal(victim, now);
+    if (work) return work;
+    if (weft__forks_demand(worker, victim, now)) return weft__pick(worker);
+  }
+  return NULL;
+}
+
+static bool should_give_up(const weft_group *group, weft_duration searched) {
+  if (searched < group->spin) return weft__group_is_stopping(group);
+  return searched >= POLL_PATIENCE || !weft__has_pending_polls(group) ||
+         !weft__is_only_searcher(group);
+}
+
+static struct weft__work *spin(struct weft__worker *worker) {
+  weft_group *group = worker->group;
+  int64_t now = weft__now(), began = now, round_at = now, yield_at = now + YIELD_PERIOD;
+  for (;; now = weft__now()) {
+    weft__wait_while_paused(worker->runtime);
+    if (weft__poll(group)) began = now;
+    struct weft__work *work = weft__pick(worker);
+    if (!work && now >= round_at) {
+      work = try_every_victim(worker, now);
+      round_at = now + weft__min((now - began) / 4, MAX_ROUND_GAP);
+    }
+    if (work || should_give_up(group, now - began)) return work;
+    if (now >= yield_at) {
+      weft__yield_thread();
+      yield_at = weft__now() + YIELD_PERIOD;
+    } else {
+      weft__pause();
+    }
+  }
+}
+
+static struct weft__work *search(struct weft__worker *worker) {
+  weft_group *group = worker->group;
+  if (!worker->searching) weft__search_begin(group);
+  worker->searching = false;
+  struct weft__work *work;
+  while (!(work = spin(worker))) {
+    if (weft__group_is_stopping(group)) return NULL;
+    if (weft__has_pending_polls(group)) weft__monitor_take_over(worker->runtime);
+    weft__sleep(group);
+  }
+  weft__search_end(group);
+  return work;
+}
+
+struct weft__work *weft__find_work(struct weft__worker *worker) {
+  weft__wait_while_paused(worker->runtime);
+  if (++worker->picks % PICKS_PER_POLL == 0) weft__poll(worker->group);
+  struct weft__work *work = worker->searching ? NULL : weft__pick(worker);
+  if (!work) work = search(worker);
+  // The work may have been added after a pause that came just too late for the checks above.
+  weft__wait_while_paused(worker->runtime);
+  return work;
+}

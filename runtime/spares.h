@@ -1,0 +1,32 @@
+// Fibers that no task is using. Each worker has a few to itself, and trades batches with the
+// runtime's stock, which the monitor trims after a burst.
+#ifndef WEFT_RUNTIME_SPARES_H_
+#define WEFT_RUNTIME_SPARES_H_
+
+#include "runtime/worker.h"
+
+struct weft__stock {
+  size_t stack_size;
+  uint32_t lock;
+  struct weft__work *batches;  // `next` links a batch, and the first's `last` the next batch
+  size_t count;                // of batches
+  size_t unused;               // the least that `count` has been since the last trim
+  int64_t trim_at;             // the monitor's
+};
+
+extern const weft_error weft__no_stack;
+
+// NULL if there is no memory.
+weft_task *weft__spare_take(struct weft__worker *worker);
+void weft__spare_put(struct weft__worker *worker, weft_task *task);
+
+// What a wait that may fail does before it parks.
+weft_status weft__prepare_to_park(weft_task *task);
+
+// Unmaps what has not been needed for a while, and returns when to call again.
+int64_t weft__stock_trim(struct weft__stock *stock, int64_t now);
+
+void weft__spares_destroy(struct weft__worker *worker);
+void weft__stock_destroy(struct weft__stock *stock);
+
+#endif

@@ -1,0 +1,31 @@
+// The kinds of work that deques and queues hold, and the rule for choosing between lines of it.
+#ifndef WEFT_RUNTIME_WORK_H_
+#define WEFT_RUNTIME_WORK_H_
+
+#include <weft/internal/job.h>
+
+enum weft__work_kind {
+  WEFT__JOB,      // a struct weft__job
+  WEFT__SPAWNED,  // a struct weft__spawned
+  WEFT__RESUMED,  // a weft_task that had parked
+};
+
+// A weft_priority, as an index.
+enum weft__rank { WEFT__HIGH, WEFT__NORMAL, WEFT__LOW, WEFT__RANKS };
+
+// Long enough that priority decides nearly every choice, short enough that nothing waits long.
+enum { WEFT__TURNS = 32 };
+
+// Chooses one of the set bits in `ready`, normally the lowest. While several stay set, each is
+// chosen at least once in WEFT__TURNS calls, which `*turn` counts.
+static inline int weft__choose(unsigned ready, uint8_t *turn) {
+  int lowest = __builtin_ctz(ready);
+  if (ready == 1U << lowest) {
+    *turn = 0;
+    return lowest;
+  }
+  int favoured = WEFT__TURNS - 1 - (*turn)++ % WEFT__TURNS;
+  return ready >> favoured & 1 ? favoured : lowest;
+}
+
+#endif
