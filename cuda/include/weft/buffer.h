@@ -1,5 +1,8 @@
 // A buffer is memory that orders the streams that use it, on any device: a reader runs after the
 // last writer, and a writer after the readers too. "Last" is by the order of weft_buffer_use calls.
+//
+// A use that follows failed work fails too. A task that would wait for a hold of its own gets
+// WEFT_INVALID, and nothing is done.
 #ifndef WEFT_BUFFER_H_
 #define WEFT_BUFFER_H_
 
@@ -40,8 +43,8 @@ size_t weft_buffer_size(const weft_buffer *buffer);
 WEFT_MUST_CHECK weft_status weft_buffer_use(weft_task *task, const weft_stream *stream,
                                             const weft_use *uses, size_t count);
 
-// Returns once the host may access the buffer in that way, as far as earlier uses go. It does not
-// hold back later ones. Waits, whatever is cancelled.
+// Returns once the host may access the buffer in that way, as far as earlier uses go. It counts as
+// a use that ends when it returns. Waits, whatever is cancelled.
 WEFT_MUST_CHECK weft_status weft_buffer_wait(weft_task *task, weft_buffer *buffer,
                                              weft_access access);
 

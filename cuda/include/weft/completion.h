@@ -18,6 +18,12 @@ typedef struct weft_completion {
 WEFT_MUST_CHECK weft_status weft_completion_record(const weft_stream *stream,
                                                    weft_completion *completion);
 
+// Ends the hold, even if it fails, and marks its work. Unlike weft_stream_release it keeps no scope
+// open: the work's error is for whoever waits on `completion`, which is set even on failure. Any
+// thread.
+WEFT_MUST_CHECK weft_status weft_stream_leave(const weft_stream *stream,
+                                              weft_completion *completion);
+
 // WEFT_BUSY while the work is unfinished, and then its status. Any thread.
 WEFT_MUST_CHECK weft_status weft_completion_query(weft_completion completion);
 

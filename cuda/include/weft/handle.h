@@ -15,8 +15,8 @@ typedef struct weft_handle_lease {
   weft_stream stream;
 } weft_handle_lease;
 
-// Each device has one pool for each address of such a struct, made on first use. The callbacks run
-// on the device, and must not wait.
+// Each device has one pool for each address of such a struct, made on first use. The struct must
+// outlive the runtime. The callbacks run on the device, and must not wait.
 typedef struct weft_handle_type {
   const char *name;
   int count;  // default: weft_cuda_options.handles

@@ -1,5 +1,5 @@
 // Leases of cuBLAS handles. Every grant finds the handle on its own stream, with its own workspace
-// and the default pointer, math and atomics modes, whatever the last holder did.
+// and the default pointer, math and atomics modes and SM count, whatever the last holder did.
 #ifndef WEFT_BLAS_LEASE_H_
 #define WEFT_BLAS_LEASE_H_
 

@@ -1,0 +1,180 @@
+// The cost of one launch: waited for (gpu_round_trip), and among many (gpu_leases).
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <ctime>
+#include <deque>
+#include <mutex>
+#include <thread>
+
+#include "benchmarks/cuda/harness.h"
+
+namespace {
+
+constexpr int kTrips = 1000;
+constexpr int kJobs = 8192;
+
+weft_status Trips(weft_task *task, void * /*arg*/) {
+  for (int i = 0; i < kTrips; i++) {
+    weft_stream stream;
+    WEFT_TRY(weft_stream_acquire(task, WEFT_PRIORITY_NORMAL, WEFT_FOREVER, &stream));
+    WEFT_TRY(weft_kernel_launch(&stream, &nothing, kOneThread, nullptr));
+    WEFT_TRY(weft_stream_finish(task, &stream));
+  }
+  return WEFT_OK;
+}
+
+void TripWeft(benchmark::State &state) {
+  const Runtime runtime;
+  Measure(state, kTrips, [&] { runtime.Run(Trips); });
+}
+
+void TripSync(benchmark::State &state) {
+  const Streams streams(1);
+  Measure(state, 1, [&] {
+    Launch(streams[0], &nothing);
+    streams.Synchronize();
+  });
+}
+
+void TripHostFunction(benchmark::State &state) {
+  const Streams streams(1);
+  std::atomic<bool> done = false;
+  const cudaHostFn_t note = [](void *flag) { *static_cast<std::atomic<bool> *>(flag) = true; };
+  Measure(state, 1, [&] {
+    Launch(streams[0], &nothing);
+    Check(cudaLaunchHostFunc(streams[0], note, &done));
+    while (!done) continue;
+    done = false;
+  });
+}
+
+weft_status Job(weft_task *task, void * /*arg*/) {
+  weft_stream stream;
+  const weft_lease given = weft_task_lease(task);
+  WEFT_TRY(given.pool ? weft_stream_open(given, &stream)
+                      : weft_stream_acquire(task, WEFT_PRIORITY_NORMAL, WEFT_FOREVER, &stream));
+  WEFT_TRY(weft_kernel_launch(&stream, &nothing, kOneThread, nullptr));
+  return weft_stream_release(task, &stream);
+}
+
+template <bool kNeeds>
+weft_status Jobs(weft_task *task, void * /*arg*/) {
+  const weft_options options = {
+      .needs = kNeeds ? weft_stream_pool(weft_task_device(task), WEFT_PRIORITY_NORMAL) : nullptr};
+  for (int i = 0; i < kJobs; i++) WEFT_TRY(weft_spawn(task, Job, nullptr, &options));
+  return WEFT_OK;
+}
+
+template <bool kNeeds>
+void LeasesWeft(benchmark::State &state) {
+  const Runtime runtime;
+  Measure(state, kJobs, [&] { runtime.Run(Jobs<kNeeds>); });
+}
+
+void LeasesWithOptions(benchmark::State &state) {
+  const Runtime runtime(
+      {.workers = static_cast<int>(state.range(0)), .streams = static_cast<int>(state.range(1))});
+  Measure(state, kJobs, [&] { runtime.Run(Jobs<false>); });
+}
+
+void LeasesLoop(benchmark::State &state) {
+  const Streams streams(1);
+  Measure(state, kJobs, [&] {
+    for (size_t i = 0; i < kJobs; i++) Launch(streams[i], &nothing);
+    streams.Synchronize();
+  });
+}
+
+// The usual pool: a mutex, and a host function that puts each stream back.
+class CallbackPool {
+ public:
+  explicit CallbackPool(size_t size) : streams_(size) {
+    for (size_t i = 0; i < size; i++) idle_.push_back(&slots_.emplace_back(this, streams_[i]));
+  }
+
+  void RunJob() {
+    std::unique_lock lock(mutex_);
+    returned_.wait(lock, [&] { return !idle_.empty(); });
+    Slot *slot = idle_.front();
+    idle_.pop_front();
+    lock.unlock();
+    Launch(slot->stream, &nothing);
+    Check(cudaLaunchHostFunc(slot->stream, PutBack, slot));
+  }
+
+  void Synchronize() const { streams_.Synchronize(); }
+
+ private:
+  struct Slot {
+    CallbackPool *pool;
+    cudaStream_t stream;
+  };
+
+  static void PutBack(void *arg) {
+    auto *slot = static_cast<Slot *>(arg);
+    const std::scoped_lock lock(slot->pool->mutex_);
+    slot->pool->idle_.push_back(slot);
+    slot->pool->returned_.notify_one();
+  }
+
+  Streams streams_;
+  std::deque<Slot> slots_;
+  std::deque<Slot *> idle_;
+  std::mutex mutex_;
+  std::condition_variable returned_;
+};
+
+template <int kThreads, int kStreams>
+void LeasesHostFunction(benchmark::State &state) {
+  CallbackPool pool(kStreams);
+  Measure(state, kJobs, [&] {
+    std::vector<std::jthread> threads(kThreads);
+    for (std::jthread &thread : threads) {
+      thread = std::jthread([&] {
+        for (int i = 0; i < kJobs / kThreads; i++) pool.RunJob();
+      });
+    }
+    threads.clear();
+    pool.Synchronize();
+  });
+}
+
+// Reports the processor time of the whole process, as a share of one core.
+void LongWait(benchmark::State &state) {
+  const Runtime runtime;
+  const weft_fn wait = [](weft_task *task, void *milliseconds) {
+    weft_stream stream;
+    WEFT_TRY(weft_stream_acquire(task, WEFT_PRIORITY_NORMAL, WEFT_FOREVER, &stream));
+    WEFT_TRY(weft_kernel_launch(&stream, &idle_for, kOneThread, &milliseconds));
+    return weft_stream_finish(task, &stream);
+  };
+  int milliseconds = 1;
+  runtime.Run(wait, &milliseconds);
+  milliseconds = 2000;
+  const auto start = std::chrono::steady_clock::now();
+  const std::clock_t before = std::clock();
+  while (state.KeepRunning()) runtime.Run(wait, &milliseconds);
+  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+  state.counters["core_percent"] =
+      100.0 * static_cast<double>(std::clock() - before) / CLOCKS_PER_SEC / elapsed.count();
+}
+
+__attribute__((constructor)) void RegisterAll() {
+  Register("gpu_round_trip/weft", TripWeft);
+  Register("gpu_round_trip/sync", TripSync);
+  Register("gpu_round_trip/host_function", TripHostFunction);
+  Register("gpu_leases/weft", LeasesWeft<false>);
+  Register("gpu_leases/weft_needs", LeasesWeft<true>);
+  Register("gpu_leases/loop", LeasesLoop);
+  Register("gpu_leases/host_function", LeasesHostFunction<8, 32>);
+  Register("gpu_leases/host_function_1_32", LeasesHostFunction<1, 32>);
+  Register("gpu_leases/host_function_1_8", LeasesHostFunction<1, 8>);
+  Register("gpu_leases/host_function_4_32", LeasesHostFunction<4, 32>);
+  Register("gpu_long_wait/weft", LongWait);
+  Register("gpu_defaults/weft", LeasesWithOptions)
+      ->ArgNames({"workers", "streams"})
+      ->ArgsProduct({{1, 2, 4, 8, 12}, {8, 32, 128}});
+}
+
+}  // namespace

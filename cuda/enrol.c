@@ -1,0 +1,150 @@
+#include <stdio.h>
+#include <stdlib.h>
+#include <weft/enrol.h>
+
+#include "cuda/device.h"
+#include "cuda/lifecycle.h"
+#include "cuda/selection.h"
+
+// docs/devices.md has the measurements behind these.
+enum { DEFAULT_WORKERS = 8, DEFAULT_STREAMS = 32, DEFAULT_HANDLES = 8 };
+
+struct enrolment {
+  weft_runtime *runtime;
+  weft_cuda_options options;
+  int count;
+  int ordinals[WEFT_MAX_DEVICES];
+  int preferred;                           // an index
+  weft_device *unowned[WEFT_MAX_DEVICES];  // the enrolment's until they have a group
+};
+
+static weft_status settle_count(const char *name, int *count, int fallback, int most) {
+  if (*count < 0 || *count > most)
+    return weft_fail(WEFT_INVALID, 0, "a device has 1 to %d %s, not %d", most, name, *count);
+  if (*count == 0) *count = fallback;
+  return WEFT_OK;
+}
+
+static weft_status settle_options(weft_runtime *runtime, weft_cuda_options *options) {
+  const int host = weft_group_workers(weft_runtime_host(runtime));
+  WEFT_TRY(settle_count("workers", &options->workers,
+                        host < DEFAULT_WORKERS ? host : DEFAULT_WORKERS, WEFT_MAX_WORKERS));
+  WEFT_TRY(settle_count("streams", &options->streams, DEFAULT_STREAMS, WEFT_MAX_STREAMS));
+  WEFT_TRY(settle_count("handles", &options->handles, DEFAULT_HANDLES, WEFT_MAX_STREAMS));
+  if (!options->memory_cap) options->memory_cap = SIZE_MAX;
+  if (!options->memory_kept) options->memory_kept = SIZE_MAX;
+  if (!options->allocator.allocate != !options->allocator.free)
+    return weft_fail(WEFT_INVALID, 0, "an allocator needs both `allocate` and `free`");
+  if (!options->devices != !options->device_count)
+    return weft_fail(WEFT_INVALID, 0, "a list of devices needs both `devices` and `device_count`");
+  return WEFT_OK;
+}
+
+static int index_of(const struct enrolment *enrolment, int ordinal) {
+  for (int i = 0; i < enrolment->count; i++)
+    if (enrolment->ordinals[i] == ordinal) return i;
+  return -1;
+}
+
+static weft_status choose_devices(struct enrolment *enrolment) {
+  weft_cuda_options *options = &enrolment->options;
+  int present = 0;
+  WEFT_TRY(weft_cuda(cudaGetDeviceCount(&present)));
+  for (size_t i = 0; i < (options->devices ? options->device_count : (size_t)present); i++) {
+    const int ordinal = options->devices ? options->devices[i] : (int)i;
+    if (ordinal < 0 || ordinal >= present)
+      return weft_fail(WEFT_UNAVAILABLE, 0, "there is no device %d: CUDA has %d", ordinal, present);
+    if (ordinal >= WEFT_MAX_DEVICES)
+      return weft_fail(WEFT_FULL, 0, "only the first %d devices can be enrolled", WEFT_MAX_DEVICES);
+    if (index_of(enrolment, ordinal) >= 0)
+      return weft_fail(WEFT_INVALID, 0, "device %d is listed twice", ordinal);
+    enrolment->ordinals[enrolment->count++] = ordinal;
+  }
+  if (options->default_device) enrolment->preferred = index_of(enrolment, *options->default_device);
+  if (enrolment->preferred < 0)
+    return weft_fail(WEFT_INVALID, 0, "the default device, %d, is not enrolled",
+                     *options->default_device);
+  options->devices = options->default_device = NULL;
+  return WEFT_OK;
+}
+
+static weft_status enable_peer(weft_device *device, const weft_device *peer) {
+  WEFT__ON_DEVICE(device);
+  int possible = 0;
+  WEFT_TRY(weft_cuda(cudaDeviceCanAccessPeer(&possible, device->ordinal, peer->ordinal)));
+  cudaError_t error = possible ? cudaDeviceEnablePeerAccess(peer->ordinal, 0) : cudaSuccess;
+  weft_status status = weft_cuda_status(error, "cudaDeviceEnablePeerAccess");
+  return error == cudaErrorPeerAccessAlreadyEnabled ? WEFT_OK : status;
+}
+
+static weft_status create_devices(struct enrolment *enrolment) {
+  weft_device **devices = enrolment->unowned;
+  for (int i = 0; i < enrolment->count; i++)
+    WEFT_TRY(weft__device_create(enrolment->runtime, enrolment->ordinals[i], &enrolment->options,
+                                 &devices[i]));
+  for (int i = 0; i < enrolment->count; i++)
+    for (int j = 0; j < enrolment->count; j++)
+      if (i != j) WEFT_TRY(enable_peer(devices[i], devices[j]));
+  return WEFT_OK;
+}
+
+static weft_status add_hooks(weft_runtime *runtime, struct weft__cuda **cuda) {
+  *cuda = weft__cuda_of(runtime);
+  if (*cuda) return WEFT_OK;
+  *cuda = malloc(sizeof **cuda);
+  if (!*cuda) return weft__no_memory("the list of devices");
+  **cuda = (struct weft__cuda){.allocations.lock = WEFT__BRIEF_LOCK};
+  weft__ranges_init();
+  weft_status status = weft_hooks_add(runtime, &weft__cuda_hooks, *cuda);
+  if (status) free(*cuda);
+  return status;
+}
+
+static weft_status add_group(weft_device *device) {
+  char name[16];
+  snprintf(name, sizeof name, "gpu%d", device->ordinal);
+  const weft_group_options options = {.name = name,
+                                      .workers = device->options.workers,
+                                      .on_enter = weft__on_enter,
+                                      .on_leave = weft__on_leave,
+                                      .arg = device};
+  return weft_group_create(device->runtime, &options, &device->group);
+}
+
+// A runtime cannot give up hooks or groups, so everything that CUDA might refuse comes before them.
+static weft_status enrol(struct enrolment *enrolment) {
+  weft_runtime *runtime = enrolment->runtime;
+  if (weft_device_count(runtime))
+    return weft_fail(WEFT_INVALID, 0, "the runtime has already enrolled its devices");
+  WEFT_TRY(settle_options(runtime, &enrolment->options));
+  WEFT_TRY(choose_devices(enrolment));
+  WEFT_TRY(create_devices(enrolment));
+  struct weft__cuda *cuda = NULL;
+  WEFT_TRY(add_hooks(runtime, &cuda));
+  // A thread would make the debug scheduler's runs differ.
+  if (weft_group_workers(weft_runtime_host(runtime)) > 0)
+    WEFT_TRY(weft__watchdog_start(&cuda->watchdog, runtime));
+  for (int i = 0; i < enrolment->count; i++) {
+    weft_device *device = enrolment->unowned[i];
+    WEFT_TRY(add_group(device));
+    enrolment->unowned[i] = NULL;
+    device->older = cuda->owned;
+    cuda->owned = cuda->devices[i] = device;
+    WEFT_TRY(weft__tracker_start(device));
+  }
+  cuda->preferred = cuda->devices[enrolment->preferred];
+  atomic_store_explicit(&cuda->count, enrolment->count, memory_order_release);  // to count_of
+  return WEFT_OK;
+}
+
+weft_status weft_cuda_enrol(weft_runtime *runtime, const weft_cuda_options *options) {
+  static pthread_mutex_t one_at_a_time = PTHREAD_MUTEX_INITIALIZER;
+  if (!runtime) return weft_fail(WEFT_INVALID, 0, "the runtime is NULL");
+  struct enrolment enrolment = {.runtime = runtime};
+  if (options) enrolment.options = *options;
+  pthread_mutex_lock(&one_at_a_time);
+  weft_status status = enrol(&enrolment);
+  pthread_mutex_unlock(&one_at_a_time);
+  for (int i = 0; i < enrolment.count; i++) weft__device_destroy(enrolment.unowned[i]);
+  return status;
+}

@@ -1,0 +1,38 @@
+#include "cuda/fault.h"
+
+#include "cuda/bank.h"
+#include "cuda/device.h"
+#include "cuda/selection.h"
+
+// By number, since older toolkits lack some of the names.
+bool weft__is_sticky(cudaError_t error) {
+  static const int sticky[] = {226, 700, 702, 710, 714, 715, 716, 717, 718, 719, 721, 810, 911};
+  for (size_t i = 0; i < sizeof sticky / sizeof *sticky; i++)
+    if ((int)error == sticky[i]) return true;
+  return false;
+}
+
+weft_status weft_device_fault(const weft_device *device) {
+  return atomic_load(&device->fault);  // pairs with `declare`
+}
+
+// Of this and a new bank's look at the fault, at least one sees the other.
+static void declare(weft_device *device, cudaError_t error) {
+  weft_status none = WEFT_OK;
+  weft_status fault =
+      weft_fail(WEFT_DEVICE, (int)error, "device %d has faulted: %s (%s)", device->ordinal,
+                cudaGetErrorString(error), cudaGetErrorName(error));
+  if (!atomic_compare_exchange_strong(&device->fault, &none, fault)) return;
+  for (struct weft__bank *bank = weft__banks(device); bank; bank = bank->older)
+    weft_pool_close(bank->pool, fault);
+}
+
+weft_status weft__fault_probe(weft_device *device) {
+  WEFT_TRY(weft_device_fault(device));
+  WEFT__ON_DEVICE(device);
+  WEFT__BESIDE_CAPTURES();
+  cudaError_t error = cudaStreamQuery(device->own_stream);
+  if (error != cudaSuccess && error != cudaErrorNotReady) cudaGetLastError();
+  if (weft__is_sticky(error)) declare(device, error);
+  return weft_device_fault(device);
+}

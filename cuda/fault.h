@@ -1,0 +1,14 @@
+// Sticky errors, after which a device runs nothing more in this process.
+#ifndef WEFT_CUDA_FAULT_H_
+#define WEFT_CUDA_FAULT_H_
+
+#include <cuda_runtime_api.h>
+#include <weft/device.h>
+
+bool weft__is_sticky(cudaError_t error);
+
+// Asks CUDA, and returns as weft_device_fault does. A fault that it finds closes the device's pools
+// and fails its completions.
+weft_status weft__fault_probe(weft_device *device);
+
+#endif

@@ -1,0 +1,51 @@
+// A hold is the resource behind a weft_stream's lease. A root hold has a stream, and a share points
+// at its root. A hold goes back to its pool only when its work has finished, and a root only after
+// its shares.
+#ifndef WEFT_CUDA_HOLD_H_
+#define WEFT_CUDA_HOLD_H_
+
+#include <weft/stream.h>
+
+#include "cuda/marker.h"
+
+struct weft__hold {
+  // Written by whoever has the lease.
+  struct weft__hold *root;  // NULL until the lease is opened
+  weft_device *device;
+  struct weft__turn *turn;  // its use of buffers, if any
+  weft_lease lease;         // from its end until it is restocked
+  weft_scope *scope;        // kept open for that long
+
+  // For a root.
+  cudaStream_t cuda;
+  bool borrowed;
+  bool borrowed_capturing;
+  atomic_uint open;           // holds on this stream that have not ended
+  atomic_uint busy;           // holds on this stream whose work has not finished
+  _Atomic uint64_t upstream;  // as in struct weft__watch
+  struct weft__lane lane;
+  void *handle;
+  void *workspace;
+  bool has_handle;
+};
+
+// The stream must be held.
+static inline struct weft__hold *weft__hold_of(const weft_stream *stream) {
+  return stream->lease.resource;
+}
+
+weft_status weft__check_held(const weft_stream *stream);
+
+// Starts the hold that `lease` grants: a share of `root`, or a root if that is the hold itself.
+weft_stream weft__hold_begin(weft_lease lease, weft_device *device, struct weft__hold *root);
+
+// For marking the work on the hold's stream.
+struct weft__watch weft__hold_watch(struct weft__hold *hold);
+
+// Ends a hold whose lease has been renewed, and leaves the work's error to the caller.
+weft_status weft__hold_end(weft_lease lease, weft_completion *completion);
+
+// The pools' `recycle`: ends the hold, and gives the work's error to the task's scope.
+void weft__hold_recycle(weft_task *task, weft_lease lease, void *unused);
+
+#endif

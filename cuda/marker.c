@@ -1,0 +1,87 @@
+#include "cuda/marker.h"
+
+#include <stdlib.h>
+
+#include "cuda/device.h"
+
+// More pins than there can be stacks to wait on.
+enum { PIN_BITS = 24, GENERATION = 1 << PIN_BITS };
+
+static weft_status create(weft_device *device, struct weft__marker **out) {
+  struct weft__marker *marker = calloc(1, sizeof *marker);
+  if (!marker) return weft__no_memory("a completion");
+  weft_status status = weft_cuda(cudaEventCreateWithFlags(&marker->event, cudaEventDisableTiming));
+  if (status) {
+    free(marker);
+    return status;
+  }
+  marker->device = device;
+  pthread_mutex_lock(&device->markers.lock);
+  marker->older = device->markers.all;
+  device->markers.all = marker;
+  pthread_mutex_unlock(&device->markers.lock);
+  *out = marker;
+  return WEFT_OK;
+}
+
+static void make_idle(struct weft__marker *marker) {
+  struct weft__markers *markers = &marker->device->markers;
+  marker->done = (weft_event){0};
+  pthread_mutex_lock(&markers->lock);
+  marker->next = markers->idle;
+  markers->idle = marker;
+  pthread_mutex_unlock(&markers->lock);
+}
+
+weft_status weft__marker_stock(weft_device *device) {
+  struct weft__marker *marker = NULL;
+  WEFT_TRY(create(device, &marker));
+  make_idle(marker);
+  return WEFT_OK;
+}
+
+weft_status weft__marker_take(weft_device *device, struct weft__marker **marker) {
+  pthread_mutex_lock(&device->markers.lock);
+  *marker = device->markers.idle;
+  if (*marker) device->markers.idle = (*marker)->next;
+  pthread_mutex_unlock(&device->markers.lock);
+  if (!*marker) WEFT_TRY(create(device, marker));
+  atomic_fetch_add_explicit(&(*marker)->state, 1, memory_order_relaxed);
+  return WEFT_OK;
+}
+
+void weft__markers_destroy(weft_device *device) {
+  while (device->markers.all) {
+    struct weft__marker *marker = device->markers.all;
+    device->markers.all = marker->older;
+    cudaEventDestroy(marker->event);
+    free(marker);
+  }
+}
+
+weft_completion weft__marker_completion(struct weft__marker *marker) {
+  return (weft_completion){marker,
+                           atomic_load_explicit(&marker->state, memory_order_relaxed) >> PIN_BITS};
+}
+
+struct weft__marker *weft__marker_pin(weft_completion completion) {
+  struct weft__marker *marker = completion.weft__marker;
+  if (!marker) return NULL;
+  // Seeing a later generation pairs with weft__marker_finish, and shows the work's results.
+  uint64_t state = atomic_load(&marker->state);
+  while (state >> PIN_BITS == completion.weft__generation)
+    if (atomic_compare_exchange_weak(&marker->state, &state, state + 1)) return marker;
+  return NULL;
+}
+
+void weft__marker_unpin(struct weft__marker *marker) {
+  // Pairs with the other unpins: the last one reuses the marker.
+  if (atomic_fetch_sub(&marker->state, 1) % GENERATION == 1) make_idle(marker);
+}
+
+void weft__marker_finish(struct weft__marker *marker, weft_status status) {
+  if (marker->watch.on_done) marker->watch.on_done(marker->watch.arg, status);
+  if (!status) atomic_fetch_add(&marker->state, GENERATION);  // pairs with weft__marker_pin
+  weft_event_set(&marker->done, status);
+  if (!status) weft__marker_unpin(marker);
+}

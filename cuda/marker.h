@@ -1,0 +1,61 @@
+// A marker is a reusable CUDA event, and what a weft_completion points at. Work that succeeds moves
+// its marker to the next generation. A marker whose work failed keeps its generation and its error
+// for good.
+#ifndef WEFT_CUDA_MARKER_H_
+#define WEFT_CUDA_MARKER_H_
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <weft/completion.h>
+#include <weft/event.h>
+
+// The markers of one stream, which finish in order, so that only the oldest needs asking about.
+// The poller alone touches it.
+struct weft__lane {
+  struct weft__marker *oldest, *newest;
+  struct weft__lane *next;
+};
+
+// What a marker stands for.
+struct weft__watch {
+  cudaEvent_t event;        // someone else's; default: the marker's own
+  struct weft__lane *lane;  // default: the marker's own
+  uint64_t upstream;        // a bit for the ordinal of each other device that the work follows
+  // Called by the poller, before waiters wake.
+  void (*on_done)(void *arg, weft_status status);
+  void *arg;
+};
+
+struct weft__marker {
+  _Atomic uint64_t state;  // the generation, above the number of pins
+  weft_device *device;
+  cudaEvent_t event;
+  struct weft__watch watch;
+  weft_event done;
+  weft_status query_error;    // the poller's
+  struct weft__marker *next;  // among the idle or incoming markers, or in a lane
+  struct weft__lane own_lane;
+  struct weft__marker *older;  // among all the device's markers
+};
+
+struct weft__markers {
+  pthread_mutex_t lock;
+  struct weft__marker *idle, *all;
+};
+
+// These three run on the device. Stocking adds an idle marker. Taking gives one with a single pin.
+weft_status weft__marker_stock(weft_device *device);
+weft_status weft__marker_take(weft_device *device, struct weft__marker **marker);
+void weft__markers_destroy(weft_device *device);
+
+// The completion of a marker that the caller has taken.
+weft_completion weft__marker_completion(struct weft__marker *marker);
+
+// Keeps the marker from being reused, or returns NULL because its work has succeeded.
+struct weft__marker *weft__marker_pin(weft_completion completion);
+void weft__marker_unpin(struct weft__marker *marker);
+
+// Ends the taker's pin.
+void weft__marker_finish(struct weft__marker *marker, weft_status status);
+
+#endif

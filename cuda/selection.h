@@ -1,0 +1,53 @@
+// What CUDA keeps for each thread (the current context, the last error, the capture mode and NVTX
+// ranges), made to follow tasks instead.
+#ifndef WEFT_CUDA_SELECTION_H_
+#define WEFT_CUDA_SELECTION_H_
+
+#include <cuda_runtime_api.h>
+#include <weft/device.h>
+
+// Makes `device`, or none, current, and returns the one that was.
+weft_device *weft__select(weft_device *device);
+
+static inline void weft__reselect(weft_device *const *device) {
+  weft__select(*device);
+}
+
+// Selects `device` for the rest of the block, which must not wait.
+#define WEFT__ON_DEVICE(device)                                                     \
+  weft_device *const weft__outer __attribute__((cleanup(weft__reselect), unused)) = \
+      weft__select(device)
+
+static inline enum cudaStreamCaptureMode weft__swap_capture_mode(enum cudaStreamCaptureMode mode) {
+  if (cudaThreadExchangeStreamCaptureMode(&mode) != cudaSuccess) cudaGetLastError();
+  return mode;
+}
+
+static inline void weft__restore_capture_mode(const enum cudaStreamCaptureMode *mode) {
+  weft__swap_capture_mode(*mode);
+}
+
+// For the rest of the block, a query does not break a capture of some other stream, which in CUDA's
+// default mode it does from any thread.
+#define WEFT__BESIDE_CAPTURES()                                      \
+  const enum cudaStreamCaptureMode weft__mode                        \
+      __attribute__((cleanup(weft__restore_capture_mode), unused)) = \
+          weft__swap_capture_mode(cudaStreamCaptureModeRelaxed)
+
+// Returns and forgets the error that the caller left in cudaGetLastError, here or before it parked.
+weft_status weft__take_last_error(void);
+
+// A group's callbacks, whose argument is the device.
+void weft__on_enter(void *device);
+void weft__on_leave(void *device);
+
+// The task hooks, whose argument is the struct weft__cuda.
+void weft__on_start(void *cuda, weft_task *task);
+weft_status weft__on_end(void *cuda, weft_task *task);
+void *weft__on_park(void *cuda, weft_task *task);
+void weft__on_resume(void *cuda, weft_task *task, void *saved);
+
+// Looks for a profiler. Call it before any task hook.
+void weft__ranges_init(void);
+
+#endif

@@ -1,0 +1,80 @@
+#include <weft/stream.h>
+
+#include "cuda/bank.h"
+#include "cuda/device.h"
+#include "cuda/selection.h"
+
+static struct weft__bank *bank_at(const weft_device *device, weft_priority priority) {
+  if (priority == WEFT_PRIORITY_INHERIT) priority = WEFT_PRIORITY_NORMAL;
+  const unsigned index = (unsigned)priority - WEFT_PRIORITY_HIGH;
+  return index < WEFT__PRIORITIES ? device->streams[index] : NULL;
+}
+
+weft_pool *weft_stream_pool(weft_device *device, weft_priority priority) {
+  const struct weft__bank *bank = device ? bank_at(device, priority) : NULL;
+  return bank ? bank->pool : NULL;
+}
+
+weft_status weft_stream_acquire(weft_task *task, weft_priority priority, weft_duration timeout,
+                                weft_stream *stream) {
+  *stream = (weft_stream){0};
+  weft_device *device = NULL;
+  WEFT_TRY(weft__device_require("leasing a stream", &device));
+  if (priority == WEFT_PRIORITY_INHERIT && task) priority = weft_task_priority(task);
+  const struct weft__bank *bank = bank_at(device, priority);
+  if (!bank) return weft_fail(WEFT_INVALID, 0, "%d is not a priority", (int)priority);
+  weft_lease lease;
+  WEFT_TRY(weft_pool_acquire(task, bank->pool, timeout, &lease));
+  weft_status status = weft__bank_open(bank, lease, stream);
+  if (status) weft_lease_release(task, lease);
+  return status;
+}
+
+weft_status weft_stream_open(weft_lease lease, weft_stream *stream) {
+  *stream = (weft_stream){0};
+  struct weft__bank *bank = NULL;
+  WEFT_TRY(weft__bank_of_lease(lease, &bank));
+  if (bank->type) return weft_fail(WEFT_INVALID, 0, "the lease is not from a pool of streams");
+  return weft__bank_open(bank, lease, stream);
+}
+
+weft_status weft_stream_check(const weft_stream *stream) {
+  WEFT_TRY(weft__check_held(stream));
+  const weft_device *current = weft_device_current();
+  if (current == stream->device) return weft_device_fault(current);
+  const int ordinal = stream->device->ordinal;
+  if (!current)
+    return weft_fail(WEFT_INVALID, 0, "a stream of device %d was used with no current device",
+                     ordinal);
+  return weft_fail(WEFT_INVALID, 0, "a stream of device %d was used on device %d", ordinal,
+                   current->ordinal);
+}
+
+weft_status weft_stream_sync(weft_task *task, const weft_stream *stream) {
+  weft_status launch_error = weft__take_last_error();
+  weft_completion completion;
+  weft_status status = weft_completion_record(stream, &completion);
+  if (!status) status = weft_completion_wait(task, completion);
+  return weft__first(launch_error, status);
+}
+
+weft_status weft_stream_release(weft_task *task, const weft_stream *stream) {
+  WEFT_TRY(weft__check_held(stream));
+  weft_status launch_error = weft__take_last_error();
+  return weft__first(launch_error, weft_lease_release(task, stream->lease));
+}
+
+weft_status weft_stream_leave(const weft_stream *stream, weft_completion *completion) {
+  *completion = (weft_completion){0};
+  WEFT_TRY(weft__check_held(stream));
+  weft_lease lease = stream->lease;
+  WEFT_TRY(weft_lease_detach(&lease));
+  weft_status launch_error = weft__take_last_error();
+  return weft__first(launch_error, weft__hold_end(lease, completion));
+}
+
+weft_status weft_stream_finish(weft_task *task, const weft_stream *stream) {
+  weft_completion completion;
+  weft_status status = weft_stream_leave(stream, &completion);
+  return weft__first(status, weft_completion_wait(task, completion));
+}

@@ -1,0 +1,21 @@
+// Finds the faults that no poller would: a kernel faults, its task keeps the lease and does
+// something else, and others wait for that lease. A poller that stayed pending for this would keep
+// workers awake and hide deadlocks.
+#ifndef WEFT_CUDA_WATCHDOG_H_
+#define WEFT_CUDA_WATCHDOG_H_
+
+#include <pthread.h>
+#include <semaphore.h>
+#include <weft/types.h>
+
+struct weft__watchdog {
+  weft_runtime *runtime;  // NULL unless it runs
+  pthread_t thread;
+  sem_t stop;
+};
+
+// Does nothing if it already runs.
+weft_status weft__watchdog_start(struct weft__watchdog *watchdog, weft_runtime *runtime);
+void weft__watchdog_stop(struct weft__watchdog *watchdog);
+
+#endif
