@@ -62,5 +62,5 @@ weft_status weft__run_rest(weft_task *task, void *arg) {
 void weft__job_run(weft_task *task, struct weft__job *job) {
   weft__task_begin(task, job->context);
   weft_status status = job->fn(task, job->arg);
-  weft_event_set(&job->done, weft__task_end(task, job->context, status));
+  weft_event_set(&job->done, weft__task_end(task, status));
 }

@@ -8,6 +8,7 @@
 #include "runtime/deque.h"
 #include "runtime/fiber.h"
 #include "runtime/system.h"
+#include "runtime/waiter.h"
 #include "runtime/work.h"
 
 // What a task shares with its forks and hands down to its children. It never changes, and lives in
@@ -28,6 +29,13 @@ struct weft_task {
   struct weft__fiber fiber;
   int hook_count;             // how many hooks there were when the task started
   const char *cannot_wait;    // see weft_task_forbid_waits
+
+  // See wait.c.
+  struct weft__waiter waiter;
+  weft_scope *listens_to;
+  struct weft__alarm *cancel_alarm;
+  const struct weft__source *source;  // while it waits
+  void *source_arg;
 };
 
 // Runs on the next fiber, once `task` is off its thread: only then may anyone resume it.
