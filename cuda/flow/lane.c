@@ -1,0 +1,98 @@
+#include "cuda/flow/lane.h"
+
+#include <stdlib.h>
+#include <weft/group.h>
+#include <weft/memory.h>
+#include <weft/task.h>
+
+static weft_status close_lane(struct weft__async *work) {
+  struct weft__lane *lane = (struct weft__lane *)work;
+  const weft_status freed = weft_memory_free(&lane->stream, lane->partials);
+  return weft__worse(freed, weft_stream_leave(&lane->stream, &lane->done));
+}
+
+static weft_status wait_for(weft_task *task, const struct weft__async *work) {
+  return weft_completion_wait(task, ((const struct weft__lane *)work)->done);
+}
+
+static struct weft__async *stand_in(const struct weft__async *work) {
+  struct weft__lane *copy = malloc(sizeof *copy);
+  if (!copy) return NULL;
+  *copy = (struct weft__lane){.async.kind = work->kind,
+                              .done = ((const struct weft__lane *)work)->done};
+  return &copy->async;
+}
+
+static void destroy(struct weft__async *work) {
+  struct weft__lane *lane = (struct weft__lane *)work;
+  // If this fails, the runtime frees the few bytes at its end.
+  if (lane->result && !weft_device_push(lane->stream.device)) {
+    weft_memory_free(NULL, lane->result);
+    weft_device_pop();
+  }
+  free(lane);
+}
+
+static const struct weft__async_kind lane_kind = {close_lane, wait_for, stand_in, destroy,
+                                                  weft__lane_replay};
+
+weft_device *weft__device_of_group(const weft_group *group) {
+  const weft_runtime *runtime = weft_group_runtime(group);
+  for (int i = 0; i < weft_device_count(runtime); i++)
+    if (weft_device_group(weft_device_at(runtime, i)) == group) return weft_device_at(runtime, i);
+  return NULL;
+}
+
+static weft_status follow(const weft_stream *stream, const struct weft__run *run) {
+  for (; run; run = run->parent)
+    for (const struct weft__async *work = run->latest; work; work = work->next)
+      WEFT_TRY(weft_stream_after(stream, ((const struct weft__lane *)work)->done));
+  return WEFT_OK;
+}
+
+weft_status weft__lane_open(struct weft__run *run, weft_duration timeout,
+                            struct weft__lane **lane) {
+  struct weft__lane *fresh = malloc(sizeof *fresh);
+  if (!fresh) return &weft__flow_no_memory;
+  *fresh = (struct weft__lane){.async.kind = &lane_kind, .place = run->place};
+  weft_status status = weft_stream_acquire(run->task, run->place.priority, timeout, &fresh->stream);
+  if (!status && (status = follow(&fresh->stream, run))) close_lane(&fresh->async);
+  if (status) {
+    free(fresh);
+    return status;
+  }
+  weft__run_supersede(run);
+  run->latest = &fresh->async;
+  run->open = true;
+  *lane = fresh;
+  return WEFT_OK;
+}
+
+weft_status weft__lane_enter(struct weft__run *run, weft_duration timeout,
+                             struct weft__lane **lane) {
+  const struct weft__place place = run->place;
+  run->enqueued++;
+  *lane = (struct weft__lane *)run->latest;
+  if (run->open && (*lane)->place.group == place.group && (*lane)->place.priority == place.priority)
+    return WEFT_OK;
+  WEFT_TRY(weft__run_close(run));
+  if (!weft__device_of_group(place.group))
+    return weft_fail(WEFT_INVALID, 0,
+                     "a device step was reached in group '%s', which has no device: see "
+                     "weft_flow_starts_on",
+                     weft_group_name(place.group));
+  WEFT_TRY(weft_move(run->task, place.group));
+  if (weft_device_current() != weft_task_device(run->task))
+    return weft_fail(WEFT_INVALID, 0, "a device step was reached with another device pushed");
+  return weft__lane_open(run, timeout, lane);
+}
+
+weft_status weft__lane_promise(struct weft__run *run, struct weft__lane *lane) {
+  if (!lane->result)
+    WEFT_TRY(weft_memory_alloc(run->task, &lane->stream, WEFT_MEMORY_PINNED, sizeof *lane->result,
+                               (void **)&lane->result));
+  weft__run_set(run, NULL);
+  run->values.count = 1;
+  run->promised[0] = lane->result;
+  return WEFT_OK;
+}

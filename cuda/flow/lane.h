@@ -1,0 +1,38 @@
+// A lane is a run's use of one leased stream, for as many device steps as follow each other there.
+#ifndef WEFT_CUDA_FLOW_LANE_H_
+#define WEFT_CUDA_FLOW_LANE_H_
+
+#include <weft/completion.h>
+#include <weft/cuda_flow.h>
+
+#include "runtime/flow/run.h"
+
+struct weft__lane {
+  struct weft__async async;
+  struct weft__place place;
+  weft_stream stream;    // held while the lane is open
+  weft_completion done;  // once it is closed
+  // These are made on first use and then reused, so a steady round allocates nothing.
+  weft_value *result;  // pinned, where kernels put the value that they promise
+  void *partials;      // device memory for reductions
+};
+
+// The device of a group, or NULL.
+weft_device *weft__device_of_group(const weft_group *group);
+
+// The open lane at the run's place; a new one if need be, with `timeout` for its stream. The run's
+// outcome must be WEFT_OK.
+weft_status weft__lane_enter(struct weft__run *run, weft_duration timeout,
+                             struct weft__lane **lane);
+
+// A new lane on the current device, after all the work of `run`, which must be closed.
+weft_status weft__lane_open(struct weft__run *run, weft_duration timeout, struct weft__lane **lane);
+
+// Makes the lane's `result` the run's only value.
+weft_status weft__lane_promise(struct weft__run *run, struct weft__lane *lane);
+
+// The `replay` of a lane's weft__async_kind.
+weft_status weft__lane_replay(struct weft__run *run, const weft_flow *body, size_t steps,
+                              size_t rounds);
+
+#endif
