@@ -1,0 +1,328 @@
+#include "runtime/debug.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+
+#include "runtime/guest.h"
+#include "runtime/poller.h"
+#include "runtime/runtime.h"
+#include "runtime/task.h"
+
+// What one activation takes on the clock, so that busy tasks do not keep a timer from ringing.
+#define TICK (10 * WEFT_MICROSECOND)
+#define MAX_NAP WEFT_MILLISECOND
+
+enum {
+  // A random choice is among this many at either end of a list, which bounds its cost.
+  WINDOW = 64,
+  // A forker that yields keeps a stack, so with this many ready it no longer does.
+  FEW_READY = 16,
+  // A simulated device advances only when it is polled, so the first fruitless polls cost no nap.
+  EAGER_POLLS = 256,
+};
+
+struct ready_list {
+  struct weft__work ends;  // a ring: `next` is the oldest and `last` the newest
+  size_t count;
+};
+
+struct weft__debug {
+  weft_runtime *runtime;
+  weft_schedule schedule;
+
+  // Under `listed.lock`.
+  struct weft__debug *next;
+  uint64_t id;
+
+  uint32_t lock;
+  struct ready_list ready[WEFT__RANKS];
+
+  // The rest is written by the thread that set `driven`.
+  uint32_t driven;
+  uint64_t random;
+  uint8_t rank_turn;
+  int64_t clock;
+  int idle_polls;
+  weft_duration nap;  // the latest since anything happened
+  int64_t nap_ends;   // in real time; zero if it is not napping
+};
+
+// The process's debug runtimes, oldest first.
+static struct listed {
+  uint32_t lock;
+  uint64_t last_id;
+  struct weft__debug *first;
+} listed;
+
+// SplitMix64.
+static uint64_t draw(struct weft__debug *debug) {
+  uint64_t bits = debug->random += 0x9e3779b97f4a7c15;
+  bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
+  bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
+  return bits ^ bits >> 31;
+}
+
+// The simulator picks the same one, so the seed that is printed repeats its choices too.
+static uint64_t seed_of_process(void) {
+  uint32_t words[4];
+  memcpy(words, (const void *)getauxval(AT_RANDOM), sizeof words);
+  return words[0] ^ words[1] ^ words[2] ^ words[3];
+}
+
+static bool parse_seed(const char *text, uint64_t *seed) {
+  static const char prefix[] = "random:";
+  if (strncmp(text, prefix, strlen(prefix)) != 0) return false;
+  *seed = 0;
+  const char *digit = text + strlen(prefix);
+  do {
+    if (!isdigit((unsigned char)*digit) || __builtin_mul_overflow(*seed, 10, seed) ||
+        __builtin_add_overflow(*seed, *digit - '0', seed)) {
+      return false;
+    }
+  } while (*++digit);
+  return true;
+}
+
+static weft_status read_environment(weft_schedule *schedule, uint64_t *seed) {
+  const char *text = getenv("WEFT_SCHEDULE");
+  if (!text || !*text) return WEFT_OK;
+  *schedule = WEFT_SCHEDULE_RANDOM;
+  if (strcmp(text, "fifo") == 0) {
+    *schedule = WEFT_SCHEDULE_FIFO;
+  } else if (strcmp(text, "lifo") == 0) {
+    *schedule = WEFT_SCHEDULE_LIFO;
+  } else if (strcmp(text, "random") == 0) {
+    // Now, since a crash or a hang leaves no later chance.
+    *seed = seed_of_process();
+    fprintf(stderr, "weft: to repeat this run, set WEFT_SCHEDULE=random:%" PRIu64 "\n", *seed);
+  } else if (!parse_seed(text, seed)) {
+    return weft_fail(WEFT_INVALID, 0,
+                     "WEFT_SCHEDULE is \"%.64s\", but must be fifo, lifo, random or random:SEED, "
+                     "with a decimal SEED below 2^64",
+                     text);
+  }
+  return WEFT_OK;
+}
+
+// The child of a fork() must not run its parent's tasks a second time.
+static void forget_all(void) {
+  listed = (struct listed){0};
+}
+
+static void forget_all_at_fork(void) {
+  pthread_atfork(NULL, NULL, forget_all);
+}
+
+// The link that points to `debug`, or the last one.
+static struct weft__debug **link_to(const struct weft__debug *debug) {
+  struct weft__debug **link = &listed.first;
+  while (*link && *link != debug) link = &(*link)->next;
+  return link;
+}
+
+weft_status weft__debug_create(weft_runtime *runtime, const weft_runtime_options *options) {
+  weft_schedule schedule = options->schedule;
+  uint64_t seed = options->seed;
+  if ((unsigned)schedule > WEFT_SCHEDULE_RANDOM) {
+    return weft_fail(WEFT_INVALID, 0, "schedule is %d, which is no weft_schedule", (int)schedule);
+  }
+  if (schedule == WEFT_SCHEDULE_PARALLEL) WEFT_TRY(read_environment(&schedule, &seed));
+  if (schedule == WEFT_SCHEDULE_PARALLEL) return WEFT_OK;
+
+  struct weft__debug *debug = malloc(sizeof *debug);
+  if (!debug) return &weft__no_memory;
+  *debug = (struct weft__debug){.runtime = runtime, .schedule = schedule, .random = seed};
+  for (int rank = 0; rank < WEFT__RANKS; rank++) {
+    struct weft__work *ends = &debug->ready[rank].ends;
+    ends->next = ends->last = ends;
+  }
+  runtime->debug = debug;
+  runtime->fenced = true;  // so that every fork reaches the ready list
+
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, forget_all_at_fork);
+  weft__spin_lock(&listed.lock);
+  debug->id = ++listed.last_id;
+  WEFT__STORE(link_to(debug), debug, RELAXED);
+  weft__spin_unlock(&listed.lock);
+  return WEFT_OK;
+}
+
+void weft__debug_stop(struct weft__debug *debug) {
+  if (!debug) return;
+  weft__spin_lock(&listed.lock);
+  struct weft__debug **link = link_to(debug);
+  if (*link) WEFT__STORE(link, debug->next, RELAXED);
+  weft__spin_unlock(&listed.lock);
+  // Pairs with the end of a driver's step.
+  for (unsigned spins = 0; WEFT__LOAD(&debug->driven, ACQUIRE);) weft__relax(&spins);
+}
+
+void weft__debug_destroy(struct weft__debug *debug) {
+  weft__debug_stop(debug);
+  free(debug);
+}
+
+int64_t weft__debug_now(const struct weft__debug *debug) {
+  return WEFT__LOAD(&debug->clock, RELAXED);
+}
+
+void weft__debug_push(struct weft__debug *debug, struct weft__work *work, enum weft__lane lane) {
+  struct ready_list *list = &debug->ready[work->rank];
+  bool yielded = work->kind == WEFT__RESUMED && lane == WEFT__FRESH;
+  weft__spin_lock(&debug->lock);
+  work->last = yielded && debug->schedule == WEFT_SCHEDULE_LIFO ? &list->ends : list->ends.last;
+  work->next = work->last->next;
+  work->last->next = work->next->last = work;
+  list->count++;
+  weft__spin_unlock(&debug->lock);
+}
+
+static struct weft__work *unlink_work(struct weft__debug *debug, struct weft__work *work) {
+  work->last->next = work->next;
+  work->next->last = work->last;
+  work->next = work->last = NULL;
+  debug->ready[work->rank].count--;
+  return work;
+}
+
+bool weft__debug_take_back(struct weft__debug *debug, struct weft__work *work) {
+  weft__spin_lock(&debug->lock);
+  bool ready = work->next && unlink_work(debug, work);
+  weft__spin_unlock(&debug->lock);
+  return ready;
+}
+
+size_t weft__debug_count_ready(struct weft__debug *debug) {
+  size_t count = 0;
+  weft__spin_lock(&debug->lock);
+  for (int rank = 0; rank < WEFT__RANKS; rank++) count += debug->ready[rank].count;
+  weft__spin_unlock(&debug->lock);
+  return count;
+}
+
+void weft__debug_after_fork(weft_task *task) {
+  struct weft__debug *debug = weft__worker_of(task)->runtime->debug;
+  if (debug->schedule == WEFT_SCHEDULE_RANDOM && !task->cannot_wait &&
+      !weft__is_paused(debug->runtime) && weft__debug_count_ready(debug) < FEW_READY &&
+      draw(debug) % 2) {
+    weft__requeue(task, task->work.group);
+  }
+}
+
+static struct weft__work *choose(struct weft__debug *debug, const struct ready_list *list) {
+  if (debug->schedule == WEFT_SCHEDULE_FIFO) return list->ends.next;
+  if (debug->schedule == WEFT_SCHEDULE_LIFO) return list->ends.last;
+  bool forward = draw(debug) % 2;
+  struct weft__work *work = forward ? list->ends.next : list->ends.last;
+  for (uint64_t skip = draw(debug) % (list->count < WINDOW ? list->count : WINDOW); skip; skip--) {
+    work = forward ? work->next : work->last;
+  }
+  return work;
+}
+
+static struct weft__work *take_next(struct weft__debug *debug) {
+  struct weft__work *work = NULL;
+  unsigned ranks = 0;
+  weft__spin_lock(&debug->lock);
+  for (int rank = 0; rank < WEFT__RANKS; rank++) ranks |= debug->ready[rank].count ? 1U << rank : 0;
+  if (ranks && !weft__is_paused(debug->runtime)) {
+    work = unlink_work(debug, choose(debug, &debug->ready[weft__choose(ranks, &debug->rank_turn)]));
+  }
+  weft__spin_unlock(&debug->lock);
+  return work;
+}
+
+static struct weft__work *take_resumed(struct weft__debug *debug) {
+  struct weft__work *found = NULL;
+  weft__spin_lock(&debug->lock);
+  for (int rank = 0; rank < WEFT__RANKS && !found; rank++) {
+    struct weft__work *ends = &debug->ready[rank].ends, *work = ends->next;
+    while (work != ends && work->kind != WEFT__RESUMED) work = work->next;
+    if (work != ends) found = unlink_work(debug, work);
+  }
+  weft__spin_unlock(&debug->lock);
+  return found;
+}
+
+// With no stack for new work, a task that has one goes first, since it may end and free it.
+static void run(struct weft__debug *debug, struct weft__work *work) {
+  if (weft__run_in_seat(work)) return;
+  struct weft__work *resumed = take_resumed(debug);
+  if (resumed) {
+    weft__debug_push(debug, work, WEFT__FRESH);
+    weft__run_in_seat(resumed);
+  } else {
+    weft__abandon(work);
+  }
+}
+
+static void advance(struct weft__debug *debug, weft_duration duration) {
+  WEFT__STORE(&debug->clock, debug->clock + duration, RELAXED);
+}
+
+// Returns the real time at which the next step is due, or zero for at once. The clock moves by
+// what a nap was meant to last, so how long anything really takes never changes the schedule.
+static int64_t step(struct weft__debug *debug) {
+  weft_runtime *runtime = debug->runtime;
+  if (debug->nap_ends) {
+    if (weft__now() >= debug->nap_ends) {
+      advance(debug, debug->nap);
+    } else if (weft__is_paused(runtime) || !weft__debug_count_ready(debug)) {
+      return debug->nap_ends;
+    }
+    debug->nap_ends = 0;
+  }
+  int64_t due = weft__timers_ring(&runtime->timers, debug->clock);
+  bool pending;
+  bool progress = weft__poll_all(runtime, &pending);
+  struct weft__work *work = take_next(debug);
+  if (work || progress) {
+    if (due != WEFT__NEVER) advance(debug, TICK);
+    debug->nap = debug->idle_polls = 0;
+    if (work) run(debug, work);
+    return 0;
+  }
+  if (pending && debug->idle_polls < EAGER_POLLS) {
+    debug->idle_polls++;
+    return 0;
+  }
+  debug->nap = weft__min(weft__min(2 * debug->nap + TICK, MAX_NAP), due - debug->clock);
+  return debug->nap_ends = weft__now() + debug->nap;
+}
+
+// The oldest runtime newer than `id` that has no driver, which the caller then is.
+static struct weft__debug *claim_after(uint64_t id) {
+  weft__spin_lock(&listed.lock);
+  struct weft__debug *debug = listed.first;
+  while (debug && (debug->id <= id || WEFT__SWAP(&debug->driven, 1))) debug = debug->next;
+  weft__spin_unlock(&listed.lock);
+  return debug;
+}
+
+static int64_t step_each(void) {
+  int64_t next = weft__now() + MAX_NAP;
+  struct weft__debug *debug;
+  for (uint64_t id = 0; (debug = claim_after(id));) {
+    id = debug->id;
+    next = weft__min(next, step(debug));
+    WEFT__STORE(&debug->driven, 0, RELEASE);  // pairs with the next claim, and weft__debug_stop
+  }
+  return next;
+}
+
+bool weft__debug_drive(struct weft__waiter *waiter, uint32_t seen, int64_t deadline) {
+  if (!WEFT__LOAD(&listed.first, RELAXED)) return false;
+  int saved = errno;
+  do {
+    int64_t next = step_each();
+    if (next) weft__waiter_block(waiter, seen, weft__min(next, deadline));
+  } while (weft__waiter_signals(waiter) == seen && weft__now() < deadline &&
+           WEFT__LOAD(&listed.first, RELAXED));
+  errno = saved;
+  return true;
+}
