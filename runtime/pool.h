@@ -1,0 +1,46 @@
+// A pool is a gate whose tokens are its slots.
+#ifndef WEFT_RUNTIME_POOL_H_
+#define WEFT_RUNTIME_POOL_H_
+
+#include <weft/pool.h>
+
+#include "runtime/gate.h"
+#include "runtime/lease.h"
+
+WEFT__BEGIN
+
+// Written by the one thread that has the slot to itself, between two leases.
+struct weft__slot {
+  uint32_t generation;  // odd while a lease is out
+  struct weft__owner *owner;
+  struct weft__claim *claim;
+  void *resource;
+};
+
+struct weft_pool {
+  struct weft__gate gate;
+  int64_t stale_claims;  // plus a large bias until the pool is destroyed
+  uint32_t size;
+  const char *name;  // or NULL
+  void (*recycle)(weft_task *task, weft_lease lease, void *arg);
+  void *arg;
+  struct weft__slot *slots;
+};
+
+// The three steps of an acquire; see weft__gate_enlist. weft__pool_collect gives the lease to
+// `task`, or to nobody if that is NULL.
+weft_status weft__pool_enlist(weft_pool *pool, int rank, struct weft__waiter *waiter,
+                              struct weft__ticket *ticket);
+bool weft__pool_withdraw(weft_pool *pool, struct weft__ticket *ticket);
+weft_status weft__pool_collect(weft_task *task, weft_pool *pool, struct weft__ticket *ticket,
+                               weft_lease *lease);
+
+// Frees a destroyed pool when its last stale claim goes.
+void weft__pool_count_stale(weft_pool *pool, int64_t change);
+
+// The pool that a wait with this source is for, or NULL.
+weft_pool *weft__pool_of_source(const struct weft__source *source);
+
+WEFT__END
+
+#endif
