@@ -17,7 +17,7 @@ static bool share(struct weft__worker *owner, struct weft__worker *taker) {
   struct weft__job *job = WEFT__LOAD(&owner->forks.newest, ACQUIRE);  // pairs with the fork's store
   for (; job && job->private_fn; job = job->older) {
     job->context = owner->running->context;
-    job->work = (struct weft__work){oldest, NULL, owner->group, WEFT__JOB, job->context->rank};
+    job->work = (struct weft__work){oldest, NULL, owner->group, WEFT__JOB, job->context->rank, 0};
     job->done = (weft_event){0};
     job->fn = job->private_fn;
     job->private_fn = NULL;

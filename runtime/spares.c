@@ -53,6 +53,7 @@ static bool refill(struct weft__worker *worker) {
                                          offsetof(weft_task, fiber), weft__worker_loop);
     if (!task) return false;
     task->work.kind = WEFT__RESUMED;
+    task->waiter.work = &task->work;
     batch = &task->work;
   }
   for (struct weft__work *next; batch; batch = next) {

@@ -13,6 +13,16 @@ enum weft__work_kind {
 // A weft_priority, as an index.
 enum weft__rank { WEFT__HIGH, WEFT__NORMAL, WEFT__LOW, WEFT__RANKS };
 
+static inline weft_status weft__check_priority(weft_priority priority) {
+  if ((unsigned)priority <= WEFT_PRIORITY_LOW) return WEFT_OK;
+  return weft_fail(WEFT_INVALID, 0, "priority is %d, which is no weft_priority", (int)priority);
+}
+
+// Not for WEFT_PRIORITY_INHERIT.
+static inline uint8_t weft__rank_of(weft_priority priority) {
+  return (uint8_t)(priority - WEFT_PRIORITY_HIGH);
+}
+
 // Long enough that priority decides nearly every choice, short enough that nothing waits long.
 enum { WEFT__TURNS = 32 };
 

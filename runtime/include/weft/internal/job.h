@@ -18,6 +18,7 @@ struct weft__work {
   weft_group *group;
   uint8_t kind;
   uint8_t rank;  // its priority, 0 being the highest
+  uint8_t parts;  // of a spawned task's record
 };
 
 // A fork, in the forker's frame. The fork writes three words; publishing fills in the rest.

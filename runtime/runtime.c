@@ -1,0 +1,176 @@
+#include "runtime/runtime.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "runtime/scope.h"
+
+enum { MIN_STACK = 64 << 10, DEFAULT_STACK = 1 << 20, MAX_STACK = 1 << 30 };
+
+uint32_t weft__fork_generation;
+
+static void count_fork(void) {
+  weft__fork_generation++;
+}
+
+__attribute__((constructor)) static void watch_forks(void) {
+  pthread_atfork(NULL, NULL, count_fork);
+}
+
+static void print_error(void *arg, weft_status status) {
+  (void)arg;
+  fprintf(stderr, "weft: nobody waited for this error: %s\n", status->message);
+}
+
+static weft_status check(const weft_runtime_options *options) {
+  if (options->stack_size && (options->stack_size < MIN_STACK || options->stack_size > MAX_STACK)) {
+    return weft_fail(WEFT_INVALID, 0, "stack_size is %zu, but must be from 64 KiB to 1 GiB",
+                     options->stack_size);
+  }
+  if ((unsigned)options->schedule > WEFT_SCHEDULE_RANDOM) {
+    return weft_fail(WEFT_INVALID, 0, "schedule is %d, which is no weft_schedule",
+                     (int)options->schedule);
+  }
+  return WEFT_OK;
+}
+
+static weft_status add_host_groups(weft_runtime *runtime, const weft_runtime_options *options) {
+  weft_group_options host = options->host;
+  if (!host.name) host.name = "host";
+  struct weft__cpus cpus;
+  WEFT_TRY(weft__cpus_from_list(host.cpus, host.cpu_count, &cpus));
+  weft_group *group;
+  int left = options->group_per_numa_node ? weft__cpus_count(&cpus) : 0;
+  for (int node = 0; left > 0 && node < WEFT__MAX_NODES; node++) {
+    struct weft__cpus own = cpus;
+    weft__cpus_keep_node(&own, "", node);
+    left -= weft__cpus_count(&own);
+    if (weft__cpus_count(&own)) WEFT_TRY(weft__group_add(runtime, &host, &own, &group));
+  }
+  return runtime->group_count ? WEFT_OK : weft__group_add(runtime, &host, &cpus, &group);
+}
+
+static weft_status start(weft_runtime *runtime, const weft_runtime_options *options) {
+  WEFT_TRY(weft__debug_create(runtime, options));
+  runtime->fenced = runtime->debug || !weft__heavy_barrier_enable();
+  WEFT_TRY(add_host_groups(runtime, options));
+  return runtime->debug ? WEFT_OK : weft__monitor_start(runtime);
+}
+
+// No task is left. In order:
+//   1. Stop every thread. Outside threads may still be finishing a visit or a turn as driver.
+//   2. Let bindings free their state, which nothing can reach any more.
+//   3. Free our own. Groups hand their stacks to the stock, so it comes after them.
+static void stop_and_free(weft_runtime *runtime) {
+  if (runtime->debug) weft__debug_stop(runtime->debug);
+  weft__monitor_stop(runtime);
+  weft__blocking_stop(&runtime->blocking);
+  for (int i = 0; i < runtime->group_count; i++) weft__group_stop(runtime->groups[i]);
+  // Pairs with weft__visit_end.
+  for (unsigned spins = 0; WEFT__LOAD(&runtime->visitors, ACQUIRE);) weft__relax(&spins);
+
+  weft__hooks_destroy(runtime);
+
+  for (int i = 0; i < runtime->group_count; i++) weft__group_free(runtime->groups[i]);
+  weft__stock_destroy(&runtime->stock);
+  weft__timers_destroy(&runtime->timers);
+  if (runtime->debug) weft__debug_destroy(runtime->debug);
+  free(runtime);
+}
+
+weft_status weft_runtime_create(const weft_runtime_options *options, weft_runtime **result) {
+  static const weft_runtime_options defaults;
+  if (!options) options = &defaults;
+  if (!result) return WEFT__ERROR(WEFT_INVALID, "weft_runtime_create: runtime is NULL");
+  *result = NULL;
+  WEFT_TRY(check(options));
+  struct weft__cpus cpus;
+  WEFT_TRY(weft__cpus_from_list(NULL, 0, &cpus));
+  weft_runtime *runtime = weft__allocate_lines(sizeof *runtime);
+  if (!runtime) return &weft__no_memory;
+
+  size_t page = (size_t)sysconf(_SC_PAGESIZE);
+  size_t stack_size = options->stack_size ? options->stack_size : DEFAULT_STACK;
+  runtime->stock.stack_size = (stack_size + page - 1) / page * page;
+  runtime->generation = weft__fork_generation;
+  runtime->on_error = options->on_error ? options->on_error : print_error;
+  runtime->on_error_arg = options->on_error_arg;
+  runtime->admission.limit = options->max_submissions;
+  runtime->monitor.due = WEFT__NEVER;
+  weft__blocking_init(&runtime->blocking, &cpus);
+
+  weft_status status = start(runtime, options);
+  if (status) {
+    stop_and_free(runtime);
+    return status;
+  }
+  *result = runtime;
+  return WEFT_OK;
+}
+
+weft_status weft_runtime_shutdown(weft_runtime *runtime, weft_duration timeout,
+                                  size_t *unfinished) {
+  if (unfinished) *unfinished = 0;
+  WEFT_TRY(weft__runtime_check(runtime));
+  if (weft__this_thread()->runtime == runtime) {
+    return WEFT__ERROR(WEFT_INVALID, "a runtime cannot be ended by its own task, hook or poller");
+  }
+  struct weft__admission *admission = &runtime->admission;
+  weft__admission_close(admission);
+  weft_runtime_resume(runtime);
+  weft_status status = weft_event_wait(NULL, &admission->drained, timeout);
+  if (!status) return WEFT_OK;
+
+  size_t left = weft__admission_unsettled(admission);
+  if (left == 0) return weft_event_wait(NULL, &admission->drained, WEFT_UNINTERRUPTIBLE);
+  if (unfinished) *unfinished = left;
+  if (status->code != WEFT_TIMED_OUT && status->code != WEFT_BUSY) return status;
+  weft_event_set(&runtime->cancelled, WEFT__ERROR(WEFT_CANCELLED, "cancelled by shutdown"));
+  return WEFT__ERROR(WEFT_TIMED_OUT, "shutdown timed out, and cancelled what was left");
+}
+
+weft_status weft_runtime_destroy(weft_runtime *runtime) {
+  if (!runtime) return WEFT_OK;
+  WEFT_TRY(weft_runtime_shutdown(runtime, WEFT_UNINTERRUPTIBLE, NULL));
+  weft__hooks_drained(runtime);
+  stop_and_free(runtime);
+  return WEFT_OK;
+}
+
+// Both words are sequentially consistent: either shutdown's resume comes after this pause, or this
+// sees that the runtime has closed.
+void weft_runtime_pause(weft_runtime *runtime) {
+  WEFT__SWAP(&runtime->paused, 1);
+  if (weft__admission_is_closed(&runtime->admission)) weft_runtime_resume(runtime);
+}
+
+void weft_runtime_resume(weft_runtime *runtime) {
+  if (WEFT__SWAP(&runtime->paused, 0)) weft__futex_wake(&runtime->paused, INT_MAX);
+}
+
+void weft_runtime_report(weft_runtime *runtime, weft_status status) {
+  if (status && status->code != WEFT_CANCELLED) runtime->on_error(runtime->on_error_arg, status);
+}
+
+weft_status weft__runtime_list_group(weft_runtime *runtime, weft_group *group) {
+  weft__spin_lock(&runtime->lock);
+  int count = runtime->group_count;
+  if (count < WEFT__MAX_GROUPS) {
+    runtime->groups[count] = group;
+    WEFT__STORE(&runtime->group_count, count + 1, RELEASE);  // pairs with weft_runtime_group
+  }
+  weft__spin_unlock(&runtime->lock);
+  if (count < WEFT__MAX_GROUPS) return WEFT_OK;
+  return weft_fail(WEFT_FULL, 0, "a runtime can have at most %d groups", WEFT__MAX_GROUPS);
+}
+
+weft_group *weft_runtime_group(weft_runtime *runtime, int index) {
+  int count = WEFT__LOAD(&runtime->group_count, ACQUIRE);  // pairs with weft__runtime_list_group
+  return index >= 0 && index < count ? runtime->groups[index] : NULL;
+}
+
+weft_group *weft_runtime_host(weft_runtime *runtime) {
+  return runtime->groups[0];
+}

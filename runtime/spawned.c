@@ -1,0 +1,178 @@
+#include "runtime/spawned.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime/lease.h"
+#include "runtime/need.h"
+#include "runtime/ready.h"
+#include "runtime/runtime.h"
+#include "runtime/submit.h"
+#include "runtime/task.h"
+
+static size_t need_offset(uint8_t parts) {
+  return sizeof(struct weft__spawned) + (parts & WEFT__ROOT ? sizeof(struct weft__root) : 0);
+}
+
+static size_t record_size(uint8_t parts) {
+  return need_offset(parts) + (parts & WEFT__NEED ? sizeof(struct weft__need) : 0);
+}
+
+static struct weft__need *need_of(struct weft__spawned *spawned) {
+  uint8_t parts = spawned->work.parts;
+  return parts & WEFT__NEED ? (void *)((char *)spawned + need_offset(parts)) : NULL;
+}
+
+static weft_scope *scope_of(struct weft__spawned *spawned) {
+  return spawned->work.parts & WEFT__ROOT ? &weft__root_of(spawned)->scope : spawned->parent;
+}
+
+static weft_status check(const weft_runtime *runtime, weft_fn fn, const void *arg,
+                         const weft_options *options) {
+  if (!fn) return WEFT__ERROR(WEFT_INVALID, "the task's function is NULL");
+  if (options->copy > WEFT_MAX_COPY) {
+    return weft_fail(WEFT_INVALID, 0, "copy is %zu, but at most %d bytes can be copied",
+                     options->copy, WEFT_MAX_COPY);
+  }
+  if (options->copy && !arg) return WEFT__ERROR(WEFT_INVALID, "copy is set, but arg is NULL");
+  if (options->group && options->group->runtime != runtime) {
+    return weft_fail(WEFT_INVALID, 0, "group '%s' belongs to another runtime",
+                     options->group->name);
+  }
+  return weft__check_priority(options->priority);
+}
+
+static weft_status begin_parts(struct weft__spawned *spawned, const weft_options *options) {
+  weft_runtime *runtime = spawned->work.group->runtime;
+  weft_scope *scope = scope_of(spawned), *parent = spawned->parent;
+  if (scope != parent) {
+    if (parent) WEFT_TRY(weft__scope_link(parent));
+    weft_event *outer = parent ? &parent->cancelled : &runtime->cancelled;
+    WEFT_TRY(weft__scope_open(scope, runtime, outer, options->timeout));
+  }
+  if (!options->needs) return WEFT_OK;
+  weft_status status = weft__need_begin(need_of(spawned), options->needs, scope, &spawned->work);
+  if (status && scope != parent) weft__scope_close(scope);
+  return status;
+}
+
+weft_status weft__spawned_create(weft_runtime *runtime, const weft_task *parent, weft_fn fn,
+                                 void *arg, const weft_options *options,
+                                 struct weft__spawned **result) {
+  static const weft_options defaults;
+  static const struct weft__context outside = {.rank = WEFT__NORMAL};
+  if (!options) options = &defaults;
+  WEFT_TRY(check(runtime, fn, arg, options));
+  uint8_t parts = (uint8_t)((!parent || options->timeout ? WEFT__ROOT : 0) |
+                            (options->needs ? WEFT__NEED : 0));
+  const size_t alignment = alignof(max_align_t);
+  size_t copy_offset = (record_size(parts) + alignment - 1) / alignment * alignment;
+  struct weft__spawned *spawned = malloc(copy_offset + options->copy);
+  if (!spawned) return &weft__no_memory;
+
+  const struct weft__context *inherited = parent ? parent->context : &outside;
+  weft_group *group = parent ? parent->work.group : runtime->groups[0];
+  *spawned = (struct weft__spawned){
+      .work.group = options->group ? options->group : group,
+      .work.kind = WEFT__SPAWNED,
+      .work.rank = options->priority ? weft__rank_of(options->priority) : inherited->rank,
+      .work.parts = parts,
+      .fn = fn,
+      .arg = options->copy ? memcpy((char *)spawned + copy_offset, arg, options->copy) : arg,
+      .parent = inherited->scope,
+      .name = options->name ? options->name : inherited->name,
+      .local = options->local ? options->local : inherited->local,
+      .cleanup = options->cleanup,
+      .done = options->done,
+  };
+  weft_status status = parts ? begin_parts(spawned, options) : WEFT_OK;
+  if (status) {
+    free(spawned);
+    return status;
+  }
+  *result = spawned;
+  return WEFT_OK;
+}
+
+bool weft__spawned_is_ready(struct weft__spawned *spawned) {
+  struct weft__need *need = need_of(spawned);
+  return !need || !weft__waiter_try_park(&need->waiter, 0);
+}
+
+weft_status weft_spawn(weft_task *task, weft_fn fn, void *arg, const weft_options *options) {
+  if (!task) {
+    return WEFT__ERROR(WEFT_INVALID, "weft_spawn: task is NULL; outside a task, use weft_submit");
+  }
+  struct weft__worker *worker = weft__worker_of(task);
+  struct weft__spawned *spawned = NULL;
+  WEFT_TRY(weft__spawned_create(worker->runtime, task, fn, arg, options, &spawned));
+  weft__scope_hold(spawned->parent);
+  if (weft__spawned_is_ready(spawned)) weft__start(worker, &spawned->work);
+  return WEFT_OK;
+}
+
+static weft_scope *end_child(struct weft__spawned *spawned, weft_status status) {
+  weft_scope *parent = spawned->parent;
+  if (spawned->done) weft_event_set(spawned->done, status);
+  free(spawned);
+  return parent;
+}
+
+weft_scope *weft__spawned_end(weft_scope *scope, weft_status status) {
+  struct weft__spawned *spawned =
+      weft__spawned_of(WEFT__CONTAINER(scope, struct weft__root, scope));
+  if (spawned->parent) return end_child(spawned, status);
+  weft__submission_end(spawned, status);
+  return NULL;
+}
+
+static void finish(struct weft__spawned *spawned, weft_status status) {
+  bool root = spawned->work.parts & WEFT__ROOT;
+  weft_scope_drop(root ? scope_of(spawned) : end_child(spawned, status), status);
+}
+
+// Takes the pool's answer: a lease that nobody owns yet, or why there is none.
+static weft_status collect(struct weft__need *need, weft_lease *lease) {
+  if (!need || !weft__need_was_answered(need)) return WEFT_OK;
+  return weft__pool_collect(NULL, need->pool, &need->ticket, lease);
+}
+
+static void skip(struct weft__spawned *spawned, weft_lease lease, weft_status why) {
+  if (lease.pool) weft_lease_restock(lease);
+  if (spawned->cleanup) spawned->cleanup(spawned->arg, why);
+  finish(spawned, why);
+}
+
+void weft__spawned_skip(struct weft__spawned *spawned, weft_status why) {
+  struct weft__need *need = need_of(spawned);
+  if (need && !weft__need_end(need, scope_of(spawned))) return;
+  weft_lease lease = {0};
+  weft_status refusal = collect(need, &lease);
+  skip(spawned, lease, refusal ? refusal : why);
+}
+
+void weft__spawned_run(weft_task *task, struct weft__spawned *spawned) {
+  weft_scope *scope = scope_of(spawned);
+  struct weft__need *need = need_of(spawned);
+  if (need && !weft__need_end(need, scope)) return;
+  weft_status status = weft__scope_why(scope);
+  if (status) {
+    weft__spawned_skip(spawned, status);
+    return;
+  }
+  struct weft__owner owner = {0};
+  struct weft__context context = {scope, &owner, spawned->name, spawned->local, spawned->work.rank};
+  if (need) {
+    task->context = &context;
+    status = weft__pool_collect(task, need->pool, &need->ticket, &owner.needed);
+    task->context = NULL;
+    if (status) {
+      skip(spawned, (weft_lease){0}, status);
+      return;
+    }
+  }
+  weft__task_begin(task, &context);
+  status = spawned->fn(task, spawned->arg);
+  weft__owner_release_all(task);
+  finish(spawned, weft__task_end(task, status));
+}
