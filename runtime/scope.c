@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "runtime/forks.h"
+#include "runtime/group.h"
 #include "runtime/spawned.h"
 #include "runtime/task.h"
 #include "runtime/timers.h"

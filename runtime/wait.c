@@ -2,6 +2,7 @@
 
 #include <weft/task.h>
 
+#include "runtime/ready.h"
 #include "runtime/runtime.h"
 #include "runtime/scope.h"
 
