@@ -12,6 +12,7 @@
 #define WEFT_RUNTIME_H_
 
 #include <weft/event.h>
+#include <weft/flow.h>
 #include <weft/fork.h>
 #include <weft/group.h>
 #include <weft/hooks.h>
