@@ -18,6 +18,9 @@ void weft__epoch_exit(struct weft__reader *reader);
 // Frees the block once every section that is now open has ended. Any thread, in a section or not.
 void weft__epoch_retire(struct weft__retired *block);
 
+// Frees what it can of what this thread, and threads that have ended, retired. Not in a section.
+void weft__epoch_flush(void);
+
 WEFT__END
 
 #endif

@@ -62,9 +62,6 @@ weft_status weft__gate_enlist(struct weft__gate *gate, int rank, struct weft__wa
 bool weft__gate_withdraw(struct weft__gate *gate, struct weft__ticket *ticket);
 weft_status weft__gate_collect(struct weft__ticket *ticket, uint32_t *token);
 
-// The gate that a wait with this source is for, or NULL.
-struct weft__gate *weft__gate_of_source(const struct weft__source *source);
-
 WEFT__END
 
 #endif

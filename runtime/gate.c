@@ -1,0 +1,203 @@
+#include "runtime/gate.h"
+
+#include <weft/task.h>
+
+#include "runtime/worker.h"
+
+// The state. Its stock is 0 if no token is idle, and otherwise the count of tokens that are alike,
+// or one more than the topmost numbered token. Every change advances the version.
+#define STOCK ((uint64_t)WEFT__MAX_TOKENS)
+#define WAITING (STOCK + 1)
+#define CLOSED (WAITING << 1)
+#define VERSION (CLOSED << 1)
+
+static uint64_t load_state(const struct weft__gate *gate) {
+  return WEFT__LOAD(&gate->state, ACQUIRE);  // pairs with update
+}
+
+static bool update(struct weft__gate *gate, uint64_t *seen, uint64_t state) {
+  return WEFT__CAS(&gate->state, seen, state + VERSION);
+}
+
+static weft_status refusal_of(const struct weft__gate *gate) {
+  return WEFT__LOAD(&gate->refusal, RELAXED);
+}
+
+// These read shelves that may be changing. What they find counts only if the state has not moved.
+
+static uint32_t count_idle(const struct weft__gate *gate, uint64_t state) {
+  uint32_t stock = state & STOCK;
+  return gate->shelves && stock ? WEFT__LOAD(&gate->shelves[stock - 1].depth, ACQUIRE) : stock;
+}
+
+static uint64_t without_top(const struct weft__gate *gate, uint64_t state, uint32_t *token) {
+  *token = gate->shelves ? (uint32_t)(state & STOCK) - 1 : 0;
+  if (!gate->shelves) return state - 1;
+  return (state & ~STOCK) | WEFT__LOAD(&gate->shelves[*token].below, RELAXED);
+}
+
+static uint64_t with_top(struct weft__gate *gate, uint64_t state, uint32_t token) {
+  if (!gate->shelves) return state + ((state & STOCK) != STOCK);
+  WEFT__STORE(&gate->shelves[token].below, (uint32_t)(state & STOCK), RELAXED);
+  // Pairs with count_idle, so that whoever reads this depth also sees that the state has moved.
+  WEFT__STORE(&gate->shelves[token].depth, count_idle(gate, state) + 1, RELEASE);
+  return (state & ~STOCK) | (token + 1);
+}
+
+uint32_t weft__gate_idle(const struct weft__gate *gate) {
+  for (;;) {
+    uint64_t state = load_state(gate);
+    uint32_t idle = count_idle(gate, state);
+    if (load_state(gate) == state) return idle;
+  }
+}
+
+// Returns whether it took a token. If not, `*state` says why.
+static bool try_take(struct weft__gate *gate, uint64_t *state, uint32_t *token) {
+  for (*state = load_state(gate); *state & STOCK && !(*state & CLOSED);)
+    if (update(gate, state, without_top(gate, *state, token))) return true;
+  return false;
+}
+
+// Wins the cell whose turn it is, or finds every line empty.
+static struct weft__cell *win_next(struct weft__gate *gate) {
+  struct weft__reader *reader = weft__epoch_enter();
+  struct weft__cell *cell = NULL;
+  do {
+    struct weft__cell *fronts[WEFT__RANKS];
+    unsigned ready = 0;
+    for (int rank = 0; rank < WEFT__RANKS; rank++) {
+      fronts[rank] = weft__line_front(&gate->lines[rank]);
+      if (fronts[rank]) ready |= 1U << rank;
+    }
+    uint8_t before = WEFT__LOAD(&gate->turn, RELAXED), turn = before;
+    cell = ready ? fronts[weft__choose(ready, &turn)] : NULL;
+    if (turn != before) WEFT__STORE(&gate->turn, turn, RELAXED);
+  } while (cell && !weft__cell_win(cell));
+  weft__epoch_exit(reader);
+  return cell;  // its waiter keeps it until the signal
+}
+
+void weft__gate_put(struct weft__gate *gate, uint32_t token) {
+  uint64_t state = load_state(gate);
+  do {
+    struct weft__cell *cell = (state & (WAITING | CLOSED)) == WAITING ? win_next(gate) : NULL;
+    if (cell) {
+      cell->token = token;
+      weft__waiter_signal(cell->waiter, WEFT__DONE);
+      return;
+    }
+  } while (!update(gate, &state, with_top(gate, state, token) & ~WAITING));
+}
+
+void weft__gate_close(struct weft__gate *gate, weft_status why) {
+  WEFT__ADD(&gate->closers, 1);
+  weft_status first = WEFT_OK;
+  if (!WEFT__CAS(&gate->refusal, &first, why)) why = first;
+  WEFT__OR(&gate->state, CLOSED);
+  for (struct weft__cell *cell; (cell = win_next(gate));) {
+    cell->refusal = why;
+    weft__waiter_signal(cell->waiter, WEFT__DONE);
+  }
+  WEFT__ADD(&gate->closers, -1);
+}
+
+// Flags the gate for a cell that has just joined. Tokens that went idle meanwhile are put again,
+// so that they go to the front of the line. Returns false if the gate has closed.
+static bool announce(struct weft__gate *gate, const struct weft__cell *cell) {
+  uint64_t state = load_state(gate);
+  while (!(state & CLOSED)) {
+    uint32_t token = 0;
+    if (!(state & STOCK)) {
+      if (update(gate, &state, state | WAITING)) return true;
+    } else if (update(gate, &state, without_top(gate, state, &token) | WAITING)) {
+      weft__gate_put(gate, token);
+      if (weft__cell_is_decided(cell)) return true;
+      state = load_state(gate);
+    }
+  }
+  return false;
+}
+
+weft_status weft__gate_enlist(struct weft__gate *gate, int rank, struct weft__waiter *waiter,
+                              struct weft__ticket *ticket) {
+  *ticket = (struct weft__ticket){.rank = (uint8_t)rank};
+  uint64_t state = 0;
+  if (try_take(gate, &state, &ticket->token)) {
+    weft__waiter_signal(waiter, WEFT__DONE);
+    return WEFT_OK;
+  }
+  if (state & CLOSED) return refusal_of(gate);
+  struct weft__reader *reader = weft__epoch_enter();
+  ticket->cell = weft__line_join(&gate->lines[rank], waiter);
+  weft__epoch_exit(reader);
+  if (!ticket->cell) return &weft__no_memory;
+  if (announce(gate, ticket->cell) || !weft__gate_withdraw(gate, ticket)) return WEFT_OK;
+  return refusal_of(gate);
+}
+
+bool weft__gate_withdraw(struct weft__gate *gate, struct weft__ticket *ticket) {
+  if (!ticket->cell) return false;
+  struct weft__reader *reader = weft__epoch_enter();
+  bool withdrawn = weft__line_withdraw(&gate->lines[ticket->rank], ticket->cell);
+  weft__epoch_exit(reader);
+  if (withdrawn) weft__cell_leave(ticket->cell);
+  return withdrawn;
+}
+
+weft_status weft__gate_collect(struct weft__ticket *ticket, uint32_t *token) {
+  struct weft__cell *cell = ticket->cell;
+  *token = cell ? cell->token : ticket->token;
+  if (!cell) return WEFT_OK;
+  weft_status refusal = cell->refusal;
+  weft__cell_leave(cell);
+  return refusal;
+}
+
+struct taking {
+  struct weft__gate *gate;
+  int rank;
+  struct weft__ticket ticket;
+};
+
+static weft_status enlist(void *arg, struct weft__waiter *waiter) {
+  struct taking *taking = arg;
+  return weft__gate_enlist(taking->gate, taking->rank, waiter, &taking->ticket);
+}
+
+static bool withdraw(void *arg) {
+  struct taking *taking = arg;
+  return weft__gate_withdraw(taking->gate, &taking->ticket);
+}
+
+weft_status weft__gate_take(weft_task *task, struct weft__gate *gate, weft_duration timeout,
+                            uint32_t *token) {
+  WEFT_TRY(weft__wait_check(task, timeout));
+  uint64_t state = 0;
+  if (try_take(gate, &state, token)) return WEFT_OK;
+  if (state & CLOSED) return refusal_of(gate);
+  if (!task) task = weft_task_current();
+  struct taking taking = {.gate = gate, .rank = task ? task->context->rank : WEFT__NORMAL};
+  WEFT_TRY(weft__wait(task, timeout, &gate->source, &taking));
+  return weft__gate_collect(&taking.ticket, token);
+}
+
+void weft__gate_init(struct weft__gate *gate, const char *name, uint32_t tokens,
+                     struct weft__shelf *shelves) {
+  gate->source = (struct weft__source){name, enlist, withdraw};
+  gate->shelves = shelves;
+  gate->state = shelves ? 1 : tokens;
+  for (uint32_t token = 0; shelves && token < tokens; token++)
+    shelves[token] = (struct weft__shelf){token + 1 < tokens ? token + 2 : 0, tokens - token};
+}
+
+void weft__gate_destroy(struct weft__gate *gate) {
+  // Those whom a close has failed may get here before it has returned. Pairs with its last step.
+  for (unsigned spins = 0; WEFT__LOAD(&gate->closers, ACQUIRE);) weft__relax(&spins);
+  bool had_waiters = false;
+  for (int rank = 0; rank < WEFT__RANKS; rank++) {
+    had_waiters |= WEFT__LOAD(&gate->lines[rank].first, RELAXED) != NULL;
+    weft__line_destroy(&gate->lines[rank]);
+  }
+  if (had_waiters) weft__epoch_flush();
+}

@@ -1,0 +1,214 @@
+#include "runtime/lease.h"
+
+#include <stdlib.h>
+#include <weft/task.h>
+
+#include "runtime/pool.h"
+#include "runtime/worker.h"
+
+enum { FREE = 0, IN_USE = 1 };
+
+struct weft__claims {
+  struct weft__claims *older;
+  uint32_t count;
+  struct weft__claim claims[];
+};
+
+static const weft_error not_held = {
+    WEFT_INVALID, 0, "the lease is not held: it was released or handed over already, or never taken"};
+
+struct weft__owner *weft__owner_of(const weft_task *task) {
+  return task ? task->context->owner : NULL;
+}
+
+weft_lease weft_task_lease(const weft_task *task) {
+  return weft__owner_of(task)->needed;
+}
+
+static bool is_well_formed(weft_lease lease) {
+  return lease.pool && lease.slot < lease.pool->size && lease.generation % 2;
+}
+
+bool weft_lease_is_held(weft_lease lease) {
+  // Pairs with the swap in `win`.
+  return is_well_formed(lease) &&
+         WEFT__LOAD(&lease.pool->slots[lease.slot].generation, ACQUIRE) == lease.generation;
+}
+
+// Kills the lease. The one caller for whom that succeeds has the slot to itself.
+static bool win(weft_lease lease) {
+  uint32_t next = lease.generation + 1;
+  return WEFT__CAS(&lease.pool->slots[lease.slot].generation, &lease.generation, next);
+}
+
+static weft_lease claimed(const struct weft__claim *claim, uintptr_t pool) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the word is a pointer with a flag
+  return (weft_lease){NULL, (weft_pool *)pool, claim->slot, claim->generation};
+}
+
+// An owner's jobs never wait for each other's claims: they pass over one that is in use.
+static bool try_use(struct weft__claim *claim, uintptr_t pool) {
+  return !(pool & IN_USE) && WEFT__CAS(&claim->pool, &pool, pool | IN_USE);
+}
+
+static void stop_using(struct weft__claim *claim, uintptr_t pool) {
+  WEFT__STORE(&claim->pool, pool, RELEASE);  // pairs with try_use
+}
+
+// Leaves the claim in use if it is free or, when `stale_too`, its lease is dead.
+static bool try_take(struct weft__claim *claim, bool stale_too) {
+  uintptr_t pool = WEFT__LOAD(&claim->pool, RELAXED);
+  if ((pool != FREE && !stale_too) || !try_use(claim, pool)) return false;
+  if (pool == FREE) return true;
+  weft_lease lease = claimed(claim, pool);
+  if (weft_lease_is_held(lease)) {
+    stop_using(claim, pool);
+    return false;
+  }
+  weft__pool_count_stale(lease.pool, -1);
+  return true;
+}
+
+// Searches the newest block alone, from where the last search ended, and doubles it when it is full.
+static struct weft__claim *take_claim(struct weft__owner *owner) {
+  struct weft__claims *block = WEFT__LOAD(&owner->more, ACQUIRE);  // pairs with the swap below
+  for (;;) {
+    struct weft__claim *claims = block ? block->claims : owner->first;
+    uint32_t count = block ? block->count : WEFT__FIRST_CLAIMS;
+    uint32_t cursor = WEFT__LOAD(&owner->cursor, RELAXED), start = cursor ? cursor - 1 : 0;
+    for (uint32_t step = 0; step < 2 * count; step++) {
+      uint32_t index = (start + step) & (count - 1);
+      if (!try_take(&claims[index], step >= count)) continue;
+      WEFT__STORE(&owner->cursor, index + 1, RELAXED);
+      return &claims[index];
+    }
+    struct weft__claims *larger = calloc(1, sizeof *larger + sizeof *claims * 2 * count);
+    if (!larger) return NULL;
+    larger->older = block;
+    larger->count = 2 * count;
+    if (WEFT__CAS(&owner->more, &block, larger))
+      block = larger;
+    else
+      free(larger);
+  }
+}
+
+// `claim` is in use, or NULL along with `owner`.
+static weft_lease begin(struct weft__owner *owner, struct weft__claim *claim, weft_pool *pool,
+                        uint32_t index) {
+  struct weft__slot *slot = &pool->slots[index];
+  weft_lease lease = {slot->resource, pool, index, WEFT__LOAD(&slot->generation, RELAXED) + 1};
+  WEFT__STORE(&slot->owner, owner, RELAXED);
+  slot->claim = claim;
+  WEFT__STORE(&slot->generation, lease.generation, RELEASE);  // pairs with `win`
+  if (claim) {
+    claim->slot = index;
+    claim->generation = lease.generation;
+    stop_using(claim, (uintptr_t)pool);
+  }
+  return lease;
+}
+
+weft_status weft__lease_begin(struct weft__owner *owner, weft_pool *pool, uint32_t slot,
+                              weft_lease *lease) {
+  struct weft__claim *claim = owner ? take_claim(owner) : NULL;
+  if (owner && !claim) {
+    weft__gate_put(&pool->gate, slot);
+    return &weft__no_memory;
+  }
+  *lease = begin(owner, claim, pool, slot);
+  return WEFT_OK;
+}
+
+// The claim may have been found stale and taken for another lease already.
+static bool try_drop(struct weft__claim *claim, weft_lease lease) {
+  if (!try_use(claim, (uintptr_t)lease.pool)) return false;
+  bool same = claim->slot == lease.slot && claim->generation == lease.generation;
+  stop_using(claim, same ? FREE : (uintptr_t)lease.pool);
+  return same;
+}
+
+// Kills the lease, and leaves its slot to the caller.
+static weft_status end(const weft_task *task, weft_lease lease) {
+  if (!is_well_formed(lease) || !win(lease)) return &not_held;
+  struct weft__slot *slot = &lease.pool->slots[lease.slot];
+  struct weft__owner *owner = WEFT__LOAD(&slot->owner, RELAXED);
+  if (!owner) return WEFT_OK;
+  WEFT__STORE(&slot->owner, NULL, RELAXED);
+  if (owner != weft__owner_of(task) || !try_drop(slot->claim, lease))
+    weft__pool_count_stale(lease.pool, 1);
+  return WEFT_OK;
+}
+
+static void pass_on(weft_task *task, weft_pool *pool, uint32_t slot) {
+  if (pool->recycle)
+    pool->recycle(task, begin(NULL, NULL, pool, slot), pool->arg);
+  else
+    weft__gate_put(&pool->gate, slot);
+}
+
+weft_status weft_lease_release(weft_task *task, weft_lease lease) {
+  if (!task) task = weft_task_current();
+  WEFT_TRY(end(task, lease));
+  pass_on(task, lease.pool, lease.slot);
+  return WEFT_OK;
+}
+
+weft_status weft_lease_restock(weft_lease lease) {
+  WEFT_TRY(end(weft_task_current(), lease));
+  weft__gate_put(&lease.pool->gate, lease.slot);
+  return WEFT_OK;
+}
+
+weft_status weft_lease_detach(weft_lease *lease) {
+  if (!lease) return &not_held;
+  WEFT_TRY(end(weft_task_current(), *lease));
+  *lease = begin(NULL, NULL, lease->pool, lease->slot);
+  return WEFT_OK;
+}
+
+weft_status weft_lease_adopt(weft_task *task, weft_lease *lease) {
+  if (!task) task = weft_task_current();
+  if (!task) return WEFT__ERROR(WEFT_INVALID, "only a task can adopt a lease");
+  if (!lease) return &not_held;
+  struct weft__owner *owner = weft__owner_of(task);
+  struct weft__claim *claim = take_claim(owner);
+  if (!claim) return &weft__no_memory;
+  weft_status status = end(task, *lease);
+  if (status)
+    stop_using(claim, FREE);
+  else
+    *lease = begin(owner, claim, lease->pool, lease->slot);
+  return status;
+}
+
+static void release_claims(weft_task *task, struct weft__claim *claims, uint32_t count) {
+  for (uint32_t i = count; i--;) {
+    uintptr_t pool = WEFT__LOAD(&claims[i].pool, RELAXED);
+    if (pool == FREE) continue;
+    weft_lease lease = claimed(&claims[i], pool);
+    stop_using(&claims[i], FREE);
+    if (win(lease)) {
+      WEFT__STORE(&lease.pool->slots[lease.slot].owner, NULL, RELAXED);
+      pass_on(task, lease.pool, lease.slot);
+    } else {
+      weft__pool_count_stale(lease.pool, -1);
+    }
+  }
+}
+
+void weft__owner_release_all(weft_task *task) {
+  struct weft__owner *owner = weft__owner_of(task);
+  if (!owner->cursor) return;
+  // A recycle function may take other leases.
+  while (owner->cursor) {
+    owner->cursor = 0;
+    for (struct weft__claims *block = owner->more; block; block = block->older)
+      release_claims(task, block->claims, block->count);
+    release_claims(task, owner->first, WEFT__FIRST_CLAIMS);
+  }
+  for (struct weft__claims *block; (block = owner->more);) {
+    owner->more = block->older;
+    free(block);
+  }
+}

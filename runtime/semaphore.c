@@ -1,0 +1,36 @@
+#include <stdlib.h>
+#include <weft/sync.h>
+
+#include "runtime/gate.h"
+
+struct weft_semaphore {
+  struct weft__gate gate;
+};
+
+weft_status weft_semaphore_create(size_t permits, weft_semaphore **semaphore) {
+  if (!semaphore) return WEFT__ERROR(WEFT_INVALID, "the place for the semaphore is NULL");
+  if (permits > WEFT__MAX_TOKENS)
+    return weft_fail(WEFT_INVALID, 0, "a semaphore holds at most %d permits, not %zu",
+                     WEFT__MAX_TOKENS, permits);
+  *semaphore = weft__allocate_lines(sizeof **semaphore);
+  if (!*semaphore) return &weft__no_memory;
+  weft__gate_init(&(*semaphore)->gate, "a semaphore", (uint32_t)permits, NULL);
+  return WEFT_OK;
+}
+
+void weft_semaphore_destroy(weft_semaphore *semaphore) {
+  if (!semaphore) return;
+  weft__gate_destroy(&semaphore->gate);
+  free(semaphore);
+}
+
+weft_status weft_semaphore_acquire(weft_task *task, weft_semaphore *semaphore,
+                                   weft_duration timeout) {
+  if (!semaphore) return WEFT__ERROR(WEFT_INVALID, "semaphore is NULL");
+  uint32_t token = 0;
+  return weft__gate_take(task, &semaphore->gate, timeout, &token);
+}
+
+void weft_semaphore_release(weft_semaphore *semaphore) {
+  if (semaphore) weft__gate_put(&semaphore->gate, 0);
+}
