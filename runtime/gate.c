@@ -102,38 +102,29 @@ void weft__gate_close(struct weft__gate *gate, weft_status why) {
   WEFT__ADD(&gate->closers, -1);
 }
 
-// Flags the gate for a cell that has just joined. Tokens that went idle meanwhile are put again,
-// so that they go to the front of the line. Returns false if the gate has closed.
-static bool announce(struct weft__gate *gate, const struct weft__cell *cell) {
-  uint64_t state = load_state(gate);
-  while (!(state & CLOSED)) {
-    uint32_t token = 0;
-    if (!(state & STOCK)) {
-      if (update(gate, &state, state | WAITING)) return true;
-    } else if (update(gate, &state, without_top(gate, state, &token) | WAITING)) {
-      weft__gate_put(gate, token);
-      if (weft__cell_is_decided(cell)) return true;
-      state = load_state(gate);
-    }
-  }
+// Flags the gate for a cell that has just joined, unless it has closed or a token has gone idle.
+static bool announce(struct weft__gate *gate) {
+  for (uint64_t state = load_state(gate); !(state & (STOCK | CLOSED));)
+    if (update(gate, &state, state | WAITING)) return true;
   return false;
 }
 
 weft_status weft__gate_enlist(struct weft__gate *gate, int rank, struct weft__waiter *waiter,
                               struct weft__ticket *ticket) {
-  *ticket = (struct weft__ticket){.rank = (uint8_t)rank};
-  uint64_t state = 0;
-  if (try_take(gate, &state, &ticket->token)) {
-    weft__waiter_signal(waiter, WEFT__DONE);
-    return WEFT_OK;
-  }
-  if (state & CLOSED) return refusal_of(gate);
-  struct weft__reader *reader = weft__epoch_enter();
-  ticket->cell = weft__line_join(&gate->lines[rank], waiter);
-  weft__epoch_exit(reader);
-  if (!ticket->cell) return &weft__no_memory;
-  if (announce(gate, ticket->cell) || !weft__gate_withdraw(gate, ticket)) return WEFT_OK;
-  return refusal_of(gate);
+  do {
+    *ticket = (struct weft__ticket){.rank = (uint8_t)rank};
+    uint64_t state = 0;
+    if (try_take(gate, &state, &ticket->token)) {
+      weft__waiter_signal(waiter, WEFT__DONE);
+      break;
+    }
+    if (state & CLOSED) return refusal_of(gate);
+    struct weft__reader *reader = weft__epoch_enter();
+    ticket->cell = weft__line_join(&gate->lines[rank], waiter);
+    weft__epoch_exit(reader);
+    if (!ticket->cell) return &weft__no_memory;
+  } while (!announce(gate) && weft__gate_withdraw(gate, ticket));
+  return WEFT_OK;
 }
 
 bool weft__gate_withdraw(struct weft__gate *gate, struct weft__ticket *ticket) {

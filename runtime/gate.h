@@ -1,10 +1,11 @@
 // A gate hands out tokens, and keeps a line for each rank of those who wait for one. Pools,
 // semaphores and channels are built from it. Taking, putting and withdrawing are lock-free.
 //
-// One word holds the idle tokens, a flag that someone may be waiting, and a version. A waiter
-// joins a line and then sets the flag. A token becomes idle only by a swap that shows that the flag
-// was clear, or that nobody has set it since the lines were seen empty. Either that swap or a
-// signal to a waiter is the last step of a put, so whoever gets the token may destroy the gate.
+// One word holds the idle tokens, a flag that someone may be waiting, and a version. A waiter joins
+// a line and then sets the flag, which it can do only while no token is idle. A token goes idle
+// only by a swap that shows that the flag was clear, or that nobody has set it since the lines were
+// seen empty. So no token is idle while anyone waits, and nobody can barge. That swap or a signal
+// to a waiter is the last step of a put, so whoever gets the token may destroy the gate.
 #ifndef WEFT_RUNTIME_GATE_H_
 #define WEFT_RUNTIME_GATE_H_
 

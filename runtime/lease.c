@@ -15,7 +15,8 @@ struct weft__claims {
 };
 
 static const weft_error not_held = {
-    WEFT_INVALID, 0, "the lease is not held: it was released or handed over already, or never taken"};
+    WEFT_INVALID, 0,
+    "the lease is not held: it was released or handed over already, or never taken"};
 
 struct weft__owner *weft__owner_of(const weft_task *task) {
   return task ? task->context->owner : NULL;
@@ -42,7 +43,6 @@ static bool win(weft_lease lease) {
 }
 
 static weft_lease claimed(const struct weft__claim *claim, uintptr_t pool) {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): the word is a pointer with a flag
   return (weft_lease){NULL, (weft_pool *)pool, claim->slot, claim->generation};
 }
 
@@ -69,7 +69,8 @@ static bool try_take(struct weft__claim *claim, bool stale_too) {
   return true;
 }
 
-// Searches the newest block alone, from where the last search ended, and doubles it when it is full.
+// Searches the newest block alone, from where the last search ended, and doubles it when it is
+// full.
 static struct weft__claim *take_claim(struct weft__owner *owner) {
   struct weft__claims *block = WEFT__LOAD(&owner->more, ACQUIRE);  // pairs with the swap below
   for (;;) {

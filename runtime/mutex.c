@@ -23,7 +23,8 @@ weft_status weft_mutex_create(weft_mutex **mutex) {
   if (!mutex) return WEFT__ERROR(WEFT_INVALID, "the place for the mutex is NULL");
   weft_mutex *made = calloc(1, sizeof *made);
   if (!made) return &weft__no_memory;
-  weft_status status = weft_pool_create(&(weft_pool_options){.size = 1, .name = "mutex"}, &made->pool);
+  weft_status status =
+      weft_pool_create(&(weft_pool_options){.size = 1, .name = "mutex"}, &made->pool);
   if (status)
     free(made);
   else

@@ -54,7 +54,8 @@ void weft__pool_count_stale(weft_pool *pool, int64_t change) {
 }
 
 void weft_pool_close(weft_pool *pool, weft_status why) {
-  if (pool) weft__gate_close(&pool->gate, why ? why : WEFT__ERROR(WEFT_CLOSED, "the pool is closed"));
+  if (pool)
+    weft__gate_close(&pool->gate, why ? why : WEFT__ERROR(WEFT_CLOSED, "the pool is closed"));
 }
 
 size_t weft_pool_size(const weft_pool *pool) {
