@@ -1,6 +1,7 @@
 """The tests of one page of the manual."""
 
-load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library", "cc_test")
+load("//tests/mpi:mpirun.bzl", "mpirun_test")
 load("//tools:fatbin.bzl", "weft_fatbin")
 load("//tools/testing:simulated.bzl", "simulated")
 
@@ -27,6 +28,11 @@ def page(name, programs, has_kernels):
             deps = deps + [":page"],
         )
         simulated(name = test + "_simulated", deps = [test + "_main"])
-        cc_test(name = test, size = "small", linkstatic = True, deps = [test + "_simulated"])
+        linked = {"deps": [test + "_simulated"], "linkstatic": True}
+        if str(Label("//mpi")) in deps:
+            cc_binary(name = test + "_rank", **linked)
+            mpirun_test(name = test, size = "small", program = test + "_rank", ranks = 2)
+        else:
+            cc_test(name = test, size = "small", **linked)
         tests.append(test)
     native.test_suite(name = name, tests = tests, visibility = ["//visibility:public"])
