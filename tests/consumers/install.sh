@@ -1,0 +1,59 @@
+#!/usr/bin/env bash
+# Uses an installed Weft with a plain compiler.
+# shellcheck disable=SC2046 # pkg-config's output is several words
+# shellcheck source=tests/consumers/common.sh
+source "$(dirname "$0")/common.sh"
+
+prefix=$work/prefix sources=$root/tests/consumers
+"$dev" install "$prefix"
+export PKG_CONFIG_PATH=$prefix/lib/pkgconfig
+cd "$work"
+
+links_shared() {
+  cc "$sources/workspace/host.c" $(pkg-config --cflags --libs "$1")
+  ./a.out
+}
+
+links_static() {
+  cc -static "$sources/workspace/host.c" $(pkg-config --static --cflags --libs weft-runtime)
+  ./a.out
+}
+
+opens_with_dlopen() {
+  cc "$sources/dlopen.c" $(pkg-config --cflags weft-runtime)
+  ./a.out "$prefix/lib/lib$1.so.0"
+}
+
+# Each symbol that the headers declare is there, and nothing else.
+exports_the_public_api() {
+  printf '#include <weft/%s.h>\n' "${@:2}" >all.c
+  gcc -fsyntax-only -aux-info declared all.c $(pkg-config --cflags "$1")
+  diff <(grep -F "$prefix/include" declared | grep -oP 'extern .*?\b\Kweft_\w+(?= \((?!\*))' | sort -u) \
+    <(nm -D --defined-only "$prefix/lib/lib$1.so" | awk '$2 == "T" { print $3 }' | sort)
+}
+
+keeps_to_its_prefix() {
+  diff /dev/null <(nm -gj --defined-only "$prefix/lib/libweft.a" | grep -vE '^weft_|^$|:$')
+  diff /dev/null <(nm -Dj --defined-only "$prefix/lib/libweft.so" | grep -v '^weft_')
+}
+
+headers_stand_alone() {
+  local header
+  for header in "$prefix"/include/weft/*.h; do
+    echo "#include <weft/${header##*/}>" |
+      "$@" -fsyntax-only -Wall -Wextra -Wconversion -Wshadow -Wpedantic -Werror \
+        $(pkg-config --cflags weft) -
+  done
+}
+
+check "libweft links through pkg-config" links_shared weft
+check "libweft-runtime links through pkg-config" links_shared weft-runtime
+check "the static library links" links_static
+check "libweft works under dlopen" opens_with_dlopen weft
+check "libweft-runtime works under dlopen" opens_with_dlopen weft-runtime
+check "libweft exports what its headers declare" exports_the_public_api weft runtime cuda blas
+check "libweft-runtime exports what its headers declare" exports_the_public_api weft-runtime runtime
+check "every global symbol starts with weft_" keeps_to_its_prefix
+check "each header compiles alone as C11" headers_stand_alone cc -xc -std=c11
+check "each header compiles alone as C++17" headers_stand_alone c++ -xc++ -std=c++17
+finish
