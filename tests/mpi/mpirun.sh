@@ -7,7 +7,8 @@ export OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_hwloc_base_binding_policy=no
 if [ "$(id -u)" = 0 ]; then
   export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 fi
-# Open MPI does not free what MPI_Init allocates.
-export ASAN_OPTIONS=detect_leaks=0
-export HOME="$TEST_TMPDIR"
+# Open MPI does not free what MPI_Init allocates, and takes two locks of its own in either order.
+export ASAN_OPTIONS=detect_leaks=0 TSAN_OPTIONS="${TSAN_OPTIONS:-} detect_deadlocks=0"
+# Open MPI names its files after process ids, which repeat from one sandbox to the next.
+export HOME="$TEST_TMPDIR" TMPDIR="$TEST_TMPDIR" OMPI_MCA_btl_vader_backing_directory="$TEST_TMPDIR"
 exec mpirun -n @RANKS@ @PROGRAM@ "$@"
