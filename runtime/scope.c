@@ -124,6 +124,7 @@ static void run_body(weft_task *task, weft_scope *scope, weft_fn body, void *arg
   const struct weft__context *outer = task->context;
   struct weft__context context = *outer;
   context.scope = scope;
+  context.catcher = NULL;
   if (options->local) context.local = options->local;
   if (options->priority) context.rank = weft__rank_of(options->priority);
   weft_group *home = task->work.group;

@@ -161,7 +161,7 @@ void weft__spawned_run(weft_task *task, struct weft__spawned *spawned) {
     return;
   }
   struct weft__owner owner = {0};
-  struct weft__context context = {scope, &owner, spawned->name, spawned->local, spawned->work.rank};
+  struct weft__context context = {scope, &owner, spawned->name, spawned->local, spawned->work.rank, NULL};
   if (need) {
     task->context = &context;
     status = weft__pool_collect(task, need->pool, &need->ticket, &owner.needed);

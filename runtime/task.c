@@ -79,6 +79,10 @@ void *weft_task_local(const weft_task *task) {
   return task->context->local;
 }
 
+void **weft__catcher(weft_task *task) {
+  return &((struct weft__context *)task->context)->catcher;
+}
+
 int weft_task_worker(const weft_task *task) {
   return weft__worker_of(task)->index;
 }

@@ -19,6 +19,7 @@ struct weft__context {
   const char *name;
   void *local;
   uint8_t rank;
+  void *catcher;  // see weft__catcher
 };
 
 // The pointer that a task function gets is its fiber's header. Only the fiber's thread writes it.

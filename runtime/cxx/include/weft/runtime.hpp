@@ -30,20 +30,21 @@ class runtime {
 template <class F>
 void run(weft_runtime *runtime, F &&body, const weft_options &options = {}) {
   internal::check_options(options);
-  internal::joined<F &> root{body, &root.thrown};
-  root.finish(weft_run(runtime, root.template call<>, &root, &options));
+  internal::joined<F &> root{body};
+  root.finish(weft_run(runtime, root.open, &root, &options));
 }
 
 template <class F>
 void scope_run(task self, F &&body, const weft_scope_options &options = {}) {
-  internal::joined<F &> root{body, &root.thrown};
-  root.finish(weft_scope_run(self, root.template call<>, &root, &options));
+  internal::joined<F &> root{body};
+  root.finish(weft_scope_run(self, root.open, &root, &options));
 }
 
-// Moves `body` into the child, which destroys it whether it starts or not.
+// Copies or moves `body` into the child, which destroys it whether it starts or not.
 template <class F>
-void spawn(task self, F body, const weft_options &options = {}) {
-  internal::launch(std::move(body), internal::scope_of(self), options,
+void spawn(task self, F &&body, const weft_options &options = {}) {
+  auto *scope = self ? static_cast<internal::slot *>(*weft__catcher(self)) : nullptr;
+  internal::launch(std::forward<F>(body), scope, options,
                    [&](auto... args) { return weft_spawn(self, args...); });
 }
 
@@ -103,24 +104,39 @@ void submit_detached(weft_runtime *runtime, F body, const weft_options &options 
 
 template <class Left, class Right>
 WEFT__INLINE void fork_join(task self, Left left, Right right) {
-  internal::joined<Right> job{std::move(right), internal::scope_of(self)};
-  auto first = [&](weft_task *) { return internal::guard(&job.thrown, left, self); };
-  auto call = [](weft_task *raw, void *arg) { return (*static_cast<decltype(first) *>(arg))(raw); };
+  internal::joined<Right> job{std::move(right)};
+  auto first = [&](task same) { return internal::guard(&job.thrown, left, same); };
+  auto call = [](task same, void *arg) { return (*static_cast<decltype(first) *>(arg))(same); };
   job.finish(weft_fork_join(self, call, &first, job.template call<>, &job));
 }
 
 // Calls `body(task, index)`.
 template <class F>
 WEFT__INLINE void fork_each(task self, size_t count, F body) {
-  internal::joined<F> jobs{std::move(body), internal::scope_of(self)};
+  internal::joined<F> jobs{std::move(body)};
   jobs.finish(weft_fork_each(self, count, jobs.template call<size_t>, &jobs));
 }
+
+namespace internal {
+
+// Opens an outside thread's scope from here, so that it catches what a loop's children throw.
+template <class F>
+void in_task(task self, weft_group *group, F body) {
+  if (self || !group) return body(self);
+  weft_options options = {};
+  options.group = group;
+  run(weft_group_runtime(group), body, options);
+}
+
+}  // namespace internal
 
 // weft_for: calls `body(task, begin, end)`.
 template <class F>
 void for_ranges(task self, size_t count, F &&body, const weft_loop_options &options = {}) {
-  internal::joined<F &> loop{body, self ? internal::scope_of(self) : &loop.thrown};
-  loop.finish(weft_for(self, count, loop.template call<size_t, size_t>, &loop, &options));
+  internal::in_task(self, options.group, [&](task inside) {
+    internal::joined<F &> loop{body};
+    loop.finish(weft_for(inside, count, loop.template call<size_t, size_t>, &loop, &options));
+  });
 }
 
 // `fold(task, begin, end)` returns a range's value, and `combine(left, right)` that of two
@@ -137,11 +153,11 @@ T reduce(task self, size_t count, T identity, Fold &&fold, Combine &&combine,
   struct reduction {
     internal::joined<decltype(body) &> loop;
     Combine &combine;
-  } state{{body, self ? internal::scope_of(self) : &state.loop.thrown}, combine};
+  } state{{body}, combine};
   weft_reducer reducer = {sizeof(T), &identity,
-                          [](weft_task *raw, void *arg, size_t begin, size_t end, void *value) {
+                          [](task child, void *arg, size_t begin, size_t end, void *value) {
                             auto &loop = static_cast<reduction *>(arg)->loop;
-                            return loop.call(raw, &loop, begin, end, value);
+                            return loop.call(child, &loop, begin, end, value);
                           },
                           [](void *arg, void *left, const void *right) noexcept {
                             T &sum = *static_cast<T *>(left);
@@ -149,7 +165,9 @@ T reduce(task self, size_t count, T identity, Fold &&fold, Combine &&combine,
                                 sum, *static_cast<const T *>(right));
                           }};
   T result = identity;
-  state.loop.finish(weft_reduce(self, count, &reducer, &state, &options, &result));
+  internal::in_task(self, options.group, [&](task inside) {
+    state.loop.finish(weft_reduce(inside, count, &reducer, &state, &options, &result));
+  });
   return result;
 }
 
@@ -157,7 +175,7 @@ T reduce(task self, size_t count, T identity, Fold &&fold, Combine &&combine,
 template <class F>
 void blocking_call(task self, F &&call) {
   auto body = [&](task) { return call(); };
-  internal::joined<decltype(body) &> job{body, nullptr};
+  internal::joined<decltype(body) &> job{body};
   job.finish(
       weft_blocking_call(self, [](void *arg) { return decltype(job)::call(nullptr, arg); }, &job));
 }
@@ -205,7 +223,7 @@ class [[nodiscard]] lock {
   ~lock() { weft_mutex_unlock(self_, mutex_); }
 
  private:
-  weft_task *self_;
+  task self_;
   weft_mutex *mutex_;
 };
 

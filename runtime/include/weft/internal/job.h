@@ -56,6 +56,10 @@ weft_status weft__join_slow(weft_task *task, struct weft__job *job, weft_status 
 weft_status weft__move_back(weft_task *task, const struct weft__forks *home, weft_status status);
 weft_status weft__run_rest(weft_task *task, void *rest);
 
+// A word in which the C++ header keeps where exceptions go. It is NULL when a spawned task or a
+// scope's body starts, which may set it before anything else. Their forks share it.
+void **weft__catcher(weft_task *task);
+
 // Read again after every call, since the task may have changed workers.
 WEFT__INLINE struct weft__forks *weft__forks_of(const weft_task *task) {
   return ((const struct weft__task_head *)(const void *)task)->forks;

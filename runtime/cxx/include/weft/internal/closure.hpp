@@ -29,39 +29,14 @@ inline void check(weft_status status) {
   if (status) throw error(status);
 }
 
-class task;
+// What a body is given: valid in that body alone. `{}` stands for an outside thread.
+using task = weft_task *;
 
 namespace internal {
 
 // Where the first exception of some bodies waits for their join. It is a bare pointer so that a
 // fork that throws nothing pays one store for it.
 using slot = std::exception_ptr *;
-
-inline slot *scope_of(task self) noexcept;
-
-}  // namespace internal
-
-// A body's view of its task. Pass it by value, to C calls too; it is valid in that body alone.
-// weft::task{} is an outside thread. A weft_task * from C converts, but the exceptions of the
-// children that it spawns keep only their messages.
-class task {
- public:
-  task(weft_task *raw = nullptr, internal::slot *scope = nullptr) noexcept
-      : raw_(raw), scope_(scope) {}
-  operator weft_task *() const noexcept { return raw_; }
-
- private:
-  friend internal::slot *internal::scope_of(task self) noexcept;
-
-  weft_task *raw_;
-  internal::slot *scope_;
-};
-
-namespace internal {
-
-inline slot *scope_of(task self) noexcept {
-  return self.scope_;
-}
 
 // The status of a body whose exception is in a slot.
 inline constexpr weft_error threw = {WEFT_FAILED, 0, "a task threw a C++ exception"};
@@ -112,9 +87,15 @@ WEFT__INLINE weft_status guard(slot *into, F &body, Args... args) noexcept {
 template <class F>
 struct joined {
   template <class... Args>
-  static weft_status call(weft_task *raw, void *arg, Args... args) noexcept {
-    auto &self = *static_cast<joined *>(arg);
-    return guard(&self.thrown, self.body, task(raw, self.scope), args...);
+  static weft_status call(task self, void *arg, Args... args) noexcept {
+    auto &join = *static_cast<joined *>(arg);
+    return guard(&join.thrown, join.body, self, args...);
+  }
+
+  // For the body of a scope, whose children's exceptions come here too.
+  static weft_status open(task self, void *arg) noexcept {
+    *weft__catcher(self) = &static_cast<joined *>(arg)->thrown;
+    return call(self, arg);
   }
 
   // A filled slot always comes with an error, so nothing is left to free otherwise.
@@ -123,7 +104,6 @@ struct joined {
   }
 
   F body;
-  slot *scope;
   slot thrown = nullptr;
 };
 
@@ -134,26 +114,27 @@ inline void check_options(const weft_options &options) {
 
 // Has `start`, which is weft_spawn or weft_submit, run a body that outlives the caller's frame.
 template <class F, class Start>
-void launch(F body, slot *scope, weft_options options, Start start) {
+void launch(F &&body, slot *scope, weft_options options, Start start) {
   struct child {
-    static weft_status call(weft_task *raw, void *arg) noexcept {
-      auto &self = *static_cast<child *>(arg);
-      return guard(self.scope, self.body, task(raw, self.scope));
+    static weft_status call(task self, void *arg) noexcept {
+      auto &own = *static_cast<child *>(arg);
+      *weft__catcher(self) = own.scope;
+      return guard(own.scope, own.body, self);
     }
-    F body;
+    std::decay_t<F> body;
     slot *scope;
   };
   check_options(options);
   if constexpr (std::is_trivially_copyable_v<child> && sizeof(child) <= WEFT_MAX_COPY &&
                 alignof(child) <= alignof(max_align_t)) {
-    child copied{std::move(body), scope};
+    child copied{std::forward<F>(body), scope};
     options.copy = sizeof copied;
     check(start(child::call, &copied, &options));
   } else {
-    std::unique_ptr<child> owned(new child{std::move(body), scope});
+    std::unique_ptr<child> owned(new child{std::forward<F>(body), scope});
     options.cleanup = [](void *arg, weft_status) { delete static_cast<child *>(arg); };
-    weft_fn call_once = [](weft_task *raw, void *arg) {
-      return child::call(raw, std::unique_ptr<child>(static_cast<child *>(arg)).get());
+    weft_fn call_once = [](task self, void *arg) {
+      return child::call(self, std::unique_ptr<child>(static_cast<child *>(arg)).get());
     };
     check(start(call_once, owned.get(), &options));
     static_cast<void>(owned.release());
