@@ -7,6 +7,9 @@
 // A waker usually parks or ends well within this, and then runs `next` with its data still cached.
 #define NEXT_PATIENCE (3 * WEFT_MICROSECOND)
 
+// Newest first keeps a tree of spawns small, but would let an endless chain starve what lies under it.
+enum { POPS_PER_OLDEST = 4096 };
+
 // In order of preference. The seat's deque has no owner between guests, so every worker serves it.
 enum source { NEXT, RESUMING, DEQUE, FRESH, SEAT };
 
@@ -65,7 +68,10 @@ static unsigned queued_at(const weft_group *group, int rank) {
 static struct weft__work *take(struct weft__worker *worker, int rank, int source) {
   weft_group *group = worker->group;
   if (source == NEXT) return WEFT__SWAP(&worker->next, NULL);
-  if (source == DEQUE) return weft__deque_pop(&worker->deque);
+  if (source == DEQUE) {
+    bool oldest = ++worker->pops % POPS_PER_OLDEST == 0;
+    return oldest ? weft__deque_steal(&worker->deque) : weft__deque_pop(&worker->deque);
+  }
   if (source == SEAT) return weft__deque_steal(&weft__seat_of(group)->deque);
   bool more;
   enum weft__lane lane = source == FRESH ? WEFT__FRESH : WEFT__RESUMING;

@@ -70,6 +70,7 @@ struct weft__worker {
   uint8_t rank_turn;
   uint8_t source_turn[WEFT__RANKS];
   unsigned picks;
+  unsigned pops;
   uint32_t random;
   struct weft__fiber home;  // the thread's own stack
   pthread_t thread;

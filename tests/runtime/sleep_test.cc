@@ -42,7 +42,7 @@ TEST_P(SleepingWorkers, TaskForksWhileAllAreBusyThenBlocksWithoutCallingWeft) {
   ExpectAnotherWorkerRunsIt([&](weft_task *task, weft_fn signal, weft_fn stall, void *ran) {
     std::atomic<int> busy = 0;
     weft_event forked = {};
-    int others = workers() - (weft_task_worker(task) < workers());
+    int others = workers() - 1;  // an outside thread in weft_run takes a worker's place
     return Scope(task, [&](weft_task *body) {
       for (int i = 0; i < others; i++)
         WEFT_TRY(Spawn(body, [&](weft_task *t) { return busy++, stall(t, &forked); }));

@@ -171,8 +171,8 @@ TEST_F(BlockingCalls, PastTheLimitTheyQueue) {
   };
   for (int i = 0; i < 600; i++)
     weft_future_release(Submit([&](weft_task *task) { return Blocking(task, call); }));
-  AwaitParked(600);
   Await(nullptr, [&] { return calls.peak() >= 512; });
+  AwaitParked(600 - 512);
   weft_event_set(&go, WEFT_OK);
   Stop();
   EXPECT_EQ(calls.peak(), 512);

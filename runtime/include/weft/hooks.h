@@ -15,7 +15,8 @@ typedef struct weft_hooks {
   // task's, unless it has one.
   void (*on_start)(void *arg, weft_task *task);
   weft_status (*on_end)(void *arg, weft_task *task);
-  // The task leaves its thread, and arrives on one. `saved` is what `on_park` returned.
+  // The task leaves its thread, and arrives on one. `saved` is what `on_park` returned. A
+  // blocking call arrives on its spare thread and leaves it in the same way.
   void *(*on_park)(void *arg, weft_task *task);
   void (*on_resume)(void *arg, weft_task *task, void *saved);
   // In weft_runtime_destroy: every task has ended, and workers and pollers still run. It may wait.
