@@ -116,7 +116,7 @@ static bool parse(int argc, char **argv, struct settings *settings) {
     if (end == optarg || *end || !(value >= 0 && value <= 1e15)) return false;
     *values[flag] = value;
   }
-  return optind == argc && settings->workers <= WEFT_MAX_WORKERS;
+  return optind == argc && settings->workers <= (double)WEFT_MAX_WORKERS;
 }
 
 int stress_main(int argc, char **argv, const struct extension *extension) {
