@@ -68,7 +68,11 @@ static void forget(const struct weft__fiber *fiber) {
   (void)fiber;
   WEFT__WITH_TSAN(__tsan_destroy_fiber(fiber->sanitizer));
   WEFT__WITH_ASAN({
-    static _Thread_local struct { void *fake; const void *bottom; size_t size; } own;
+    static _Thread_local struct {
+      void *fake;
+      const void *bottom;
+      size_t size;
+    } own;
     void *fake = fiber->sanitizer;
     __sanitizer_start_switch_fiber(&own.fake, fiber->bottom, fiber->size);
     __sanitizer_finish_switch_fiber(fake, &own.bottom, &own.size);

@@ -11,10 +11,10 @@ enum { WEFT__GUARD_SIZE = 64 << 10 };
 
 // A zeroed one can stand for a thread's own stack, from the first switch away from it.
 struct weft__fiber {
-  void *saved;      // the stack pointer, while no thread is on it
-  char *bottom;     // the lowest usable byte; the guard lies below
-  size_t size;      // of the usable part
-  void *sanitizer;  // ASan's fake stack or TSan's fiber
+  void *saved;                   // the stack pointer, while no thread is on it
+  char *bottom;                  // the lowest usable byte; the guard lies below
+  size_t size;                   // of the usable part
+  void *sanitizer;               // ASan's fake stack or TSan's fiber
   struct weft__fiber *previous;  // for ASan: the fiber that last switched to this one
 };
 

@@ -33,7 +33,8 @@ static bool share(struct weft__worker *owner, struct weft__worker *taker) {
 void weft__forks_publish(struct weft__worker *worker) {
   struct weft__forks *forks = &worker->forks;
   // Pairs with a thief's unlock. One that locks later finds the list empty.
-  if (!WEFT__LOAD(&forks->newest, RELAXED) && !(WEFT__LOAD(&forks->signal, ACQUIRE) & WEFT__LOCKED)) {
+  if (!WEFT__LOAD(&forks->newest, RELAXED) &&
+      !(WEFT__LOAD(&forks->signal, ACQUIRE) & WEFT__LOCKED)) {
     return;
   }
   for (unsigned spins = 0; !try_lock(forks);) weft__relax(&spins);

@@ -7,7 +7,8 @@
 // A waker usually parks or ends well within this, and then runs `next` with its data still cached.
 #define NEXT_PATIENCE (3 * WEFT_MICROSECOND)
 
-// Newest first keeps a tree of spawns small, but would let an endless chain starve what lies under it.
+// Newest first keeps a tree of spawns small, but would let an endless chain starve what lies under
+// it.
 enum { POPS_PER_OLDEST = 4096 };
 
 // In order of preference. The seat's deque has no owner between guests, so every worker serves it.

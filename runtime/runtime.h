@@ -46,8 +46,9 @@ extern uint32_t weft__fork_generation;
 // Fails in the child of a fork() that came after `generation`.
 static inline weft_status weft__check_generation(uint32_t generation) {
   if (generation == weft__fork_generation) return WEFT_OK;
-  return WEFT__ERROR(WEFT_INVALID, "the runtime was made before fork(), and its threads are in the "
-                                   "parent process: create a new one in the child");
+  return WEFT__ERROR(WEFT_INVALID,
+                     "the runtime was made before fork(), and its threads are in the "
+                     "parent process: create a new one in the child");
 }
 
 static inline weft_status weft__runtime_check(const weft_runtime *runtime) {

@@ -11,7 +11,8 @@ enum {
 // Long enough that work which comes in waves keeps its stacks: mapping one takes microseconds.
 #define TRIM_PERIOD (250 * WEFT_MILLISECOND)
 
-const weft_error weft__no_stack = {WEFT_NO_MEMORY, ENOMEM, "no memory or address space for a stack"};
+const weft_error weft__no_stack = {WEFT_NO_MEMORY, ENOMEM,
+                                   "no memory or address space for a stack"};
 
 static void push(struct weft__worker *worker, struct weft__work *spare) {
   spare->next = worker->spares;

@@ -63,8 +63,8 @@ weft_status weft__spawned_create(weft_runtime *runtime, const weft_task *parent,
   static const struct weft__context outside = {.rank = WEFT__NORMAL};
   if (!options) options = &defaults;
   WEFT_TRY(check(runtime, fn, arg, options));
-  uint8_t parts = (uint8_t)((!parent || options->timeout ? WEFT__ROOT : 0) |
-                            (options->needs ? WEFT__NEED : 0));
+  uint8_t parts =
+      (uint8_t)((!parent || options->timeout ? WEFT__ROOT : 0) | (options->needs ? WEFT__NEED : 0));
   const size_t alignment = alignof(max_align_t);
   size_t copy_offset = (record_size(parts) + alignment - 1) / alignment * alignment;
   struct weft__spawned *spawned = malloc(copy_offset + options->copy);
@@ -161,7 +161,8 @@ void weft__spawned_run(weft_task *task, struct weft__spawned *spawned) {
     return;
   }
   struct weft__owner owner = {0};
-  struct weft__context context = {scope, &owner, spawned->name, spawned->local, spawned->work.rank, NULL};
+  struct weft__context context = {scope, &owner, spawned->name, spawned->local, spawned->work.rank,
+                                  NULL};
   if (need) {
     task->context = &context;
     status = weft__pool_collect(task, need->pool, &need->ticket, &owner.needed);

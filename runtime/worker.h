@@ -28,8 +28,8 @@ struct weft_task {
   const struct weft__context *context;  // NULL between tasks
   struct weft__work work;               // links it into a queue, or a list of spares
   struct weft__fiber fiber;
-  int hook_count;             // how many hooks there were when the task started
-  const char *cannot_wait;    // see weft_task_forbid_waits
+  int hook_count;           // how many hooks there were when the task started
+  const char *cannot_wait;  // see weft_task_forbid_waits
 
   // See wait.c.
   struct weft__waiter waiter;
@@ -89,7 +89,8 @@ struct weft__thread {
 // Never keep the result across a park.
 struct weft__thread *weft__this_thread(void);
 
-void *weft__worker_main(void *worker);
+// `arg` is the worker.
+void *weft__worker_main(void *arg);
 
 // The loop: the body of every fiber.
 void weft__worker_loop(struct weft__fiber *fiber);

@@ -17,7 +17,7 @@ struct weft__work {
   struct weft__work *last;
   weft_group *group;
   uint8_t kind;
-  uint8_t rank;  // its priority, 0 being the highest
+  uint8_t rank;   // its priority, 0 being the highest
   uint8_t parts;  // of a spawned task's record
 };
 
