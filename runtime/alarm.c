@@ -29,7 +29,7 @@ void weft__alarms_ring(struct weft__alarm *alarms) {
     struct weft__alarm *alarm = alarms;
     alarms = alarm->next;
     uintptr_t target = WEFT__SWAP(&alarm->target, 0);
-    void *to = (void *)(target & ~(uintptr_t)7);  // NOLINT(performance-no-int-to-ptr)
+    void *to = (void *)(target & ~(uintptr_t)7);
     uint32_t signal = 1U << (target & 3);
     if (!target) {
       free(alarm);

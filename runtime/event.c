@@ -9,7 +9,7 @@
 #define ARMED (INT64_C(1) << 32)
 
 static struct weft__alarm *list_of(uintptr_t state) {
-  return (struct weft__alarm *)state;  // NOLINT(performance-no-int-to-ptr)
+  return (struct weft__alarm *)state;
 }
 
 // Replaces the list with `state`, unless the event is set.

@@ -11,7 +11,7 @@ WEFT__BEGIN
 // Returns whether the event is set, and if so gives its status.
 static inline bool weft__event_peek(const weft_event *event, weft_status *status) {
   uintptr_t state = WEFT__LOAD(&event->weft__state, ACQUIRE);  // pairs with weft__event_close
-  if (state & 1) *status = (weft_status)(state - 1);           // NOLINT(performance-no-int-to-ptr)
+  if (state & 1) *status = (weft_status)(state - 1);
   return state & 1;
 }
 
