@@ -29,7 +29,9 @@ weft_status weft_completion_query(weft_completion completion) {
 weft_status weft_completion_wait(weft_task *task, weft_completion completion) {
   struct weft__marker *marker = weft__marker_pin(completion);
   if (!marker) return WEFT_OK;
+  const char *described = weft_task_describe_waits(task, "GPU work");
   weft_status status = weft_event_wait(task, &marker->done, WEFT_UNINTERRUPTIBLE);
+  weft_task_describe_waits(task, described);
   weft__marker_unpin(marker);
   return status;
 }

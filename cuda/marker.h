@@ -36,6 +36,8 @@ struct weft__marker {
   struct weft__marker *next;  // among the idle or incoming markers, or in a lane
   struct weft__lane own_lane;
   struct weft__marker *older;  // among all the device's markers
+  int64_t traced_from;         // zero unless it was recorded during a trace
+  char traced_name[40];
 };
 
 struct weft__markers {

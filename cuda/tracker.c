@@ -1,5 +1,7 @@
 #include "cuda/tracker.h"
 
+#include <stdio.h>
+
 #include "cuda/device.h"
 #include "cuda/fault.h"
 #include "cuda/selection.h"
@@ -36,6 +38,21 @@ static bool has_ended(struct weft__marker *marker, weft_status *status) {
   }
   *status = weft__first(*status, marker->query_error);
   return true;
+}
+
+static void trace_begin(struct weft__marker *marker) {
+  marker->traced_from = weft_trace_clock();
+  if (!marker->traced_from) return;
+  const weft_task *task = weft_task_current();
+  snprintf(marker->traced_name, sizeof marker->traced_name, "%s",
+           task ? weft_task_name(task) : "outside thread");
+}
+
+static void trace_end(const struct weft__marker *marker) {
+  if (!marker->traced_from) return;
+  char row[32];
+  snprintf(row, sizeof row, "gpu%d stream", marker->device->ordinal);
+  weft_trace_span(marker->watch.lane, row, marker->traced_name, marker->traced_from);
 }
 
 static void admit_incoming(struct weft__tracker *tracker) {
@@ -78,6 +95,7 @@ static bool finish_ended(struct weft__tracker *tracker) {
     }
     lane->oldest = marker->next;
     if (!lane->oldest) *link = lane->next;
+    trace_end(marker);
     weft__marker_finish(marker, status);
     finished = true;
   }
@@ -137,6 +155,7 @@ static weft_status record(weft_device *device, cudaStream_t stream, struct weft_
     }
   }
   marker->watch = watch;
+  trace_begin(marker);
   *completion = weft__marker_completion(marker);
   submit(&device->tracker, marker);
   return WEFT_OK;

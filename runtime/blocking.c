@@ -6,6 +6,8 @@
 #include "runtime/runtime.h"
 #include "runtime/wait.h"
 
+const struct weft__source weft__blocking_source = {"a blocking call", NULL, NULL};
+
 // In the parked task's frame.
 struct weft__blocking_call {
   struct weft__blocking_call *next;
@@ -85,18 +87,17 @@ static void enqueue(weft_task *task, void *arg) {
 }
 
 weft_status weft_blocking_call(weft_task *task, weft_status (*fn)(void *arg), void *arg) {
-  static const struct weft__source source = {"a blocking call", NULL, NULL};
   if (!task || !fn) return WEFT__ERROR(WEFT_INVALID, "weft_blocking_call: task or call is NULL");
   WEFT_TRY(weft__prepare_to_park(task));
   WEFT_TRY(reserve_thread(weft_task_runtime(task)));
   struct weft__blocking_call call = {.task = task, .fn = fn, .arg = arg};
-  task->source = &source;
+  WEFT__STORE(&task->source, &weft__blocking_source, RELAXED);
   weft__locals_take(&call.locals);
   weft__hooks_park(task, &call.hooks);
   weft__suspend(task, enqueue, &call);
   weft__hooks_resume(task, &call.hooks);
   weft__locals_put(&call.locals);
-  task->source = NULL;
+  WEFT__STORE(&task->source, NULL, RELAXED);
   return call.status;
 }
 

@@ -4,6 +4,7 @@
 #define WEFT_RUNTIME_BLOCKING_H_
 
 #include "runtime/topology.h"
+#include "runtime/wait.h"
 
 enum { WEFT__MAX_BLOCKING = 512 };
 
@@ -18,6 +19,8 @@ struct weft__blocking {
   struct weft__cpus cpus;  // a new thread would otherwise inherit a pinned worker's one
   pthread_t threads[WEFT__MAX_BLOCKING];
 };
+
+extern const struct weft__source weft__blocking_source;
 
 void weft__blocking_init(struct weft__blocking *blocking, const struct weft__cpus *cpus);
 void weft__blocking_stop(struct weft__blocking *blocking);

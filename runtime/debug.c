@@ -127,9 +127,6 @@ static struct weft__debug **link_to(const struct weft__debug *debug) {
 weft_status weft__debug_create(weft_runtime *runtime, const weft_runtime_options *options) {
   weft_schedule schedule = options->schedule;
   uint64_t seed = options->seed;
-  if ((unsigned)schedule > WEFT_SCHEDULE_RANDOM) {
-    return weft_fail(WEFT_INVALID, 0, "schedule is %d, which is no weft_schedule", (int)schedule);
-  }
   if (schedule == WEFT_SCHEDULE_PARALLEL) WEFT_TRY(read_environment(&schedule, &seed));
   if (schedule == WEFT_SCHEDULE_PARALLEL) return WEFT_OK;
 
@@ -141,7 +138,6 @@ weft_status weft__debug_create(weft_runtime *runtime, const weft_runtime_options
     ends->next = ends->last = ends;
   }
   runtime->debug = debug;
-  runtime->fenced = true;  // so that every fork reaches the ready list
 
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, forget_all_at_fork);
@@ -153,7 +149,6 @@ weft_status weft__debug_create(weft_runtime *runtime, const weft_runtime_options
 }
 
 void weft__debug_stop(struct weft__debug *debug) {
-  if (!debug) return;
   weft__spin_lock(&listed.lock);
   struct weft__debug **link = link_to(debug);
   if (*link) WEFT__STORE(link, debug->next, RELAXED);
@@ -163,7 +158,6 @@ void weft__debug_stop(struct weft__debug *debug) {
 }
 
 void weft__debug_destroy(struct weft__debug *debug) {
-  weft__debug_stop(debug);
   free(debug);
 }
 
@@ -197,7 +191,7 @@ bool weft__debug_take_back(struct weft__debug *debug, struct weft__work *work) {
   return ready;
 }
 
-size_t weft__debug_count_ready(struct weft__debug *debug) {
+static size_t count_ready(struct weft__debug *debug) {
   size_t count = 0;
   weft__spin_lock(&debug->lock);
   for (int rank = 0; rank < WEFT__RANKS; rank++) count += debug->ready[rank].count;
@@ -205,11 +199,23 @@ size_t weft__debug_count_ready(struct weft__debug *debug) {
   return count;
 }
 
+size_t weft__debug_count_ready_in(struct weft__debug *debug, const weft_group *group) {
+  size_t count = 0;
+  weft__spin_lock(&debug->lock);
+  for (int rank = 0; rank < WEFT__RANKS; rank++) {
+    const struct weft__work *ends = &debug->ready[rank].ends;
+    for (const struct weft__work *work = ends->next; work != ends; work = work->next) {
+      count += work->group == group;
+    }
+  }
+  weft__spin_unlock(&debug->lock);
+  return count;
+}
+
 void weft__debug_after_fork(weft_task *task) {
   struct weft__debug *debug = weft__worker_of(task)->runtime->debug;
   if (debug->schedule == WEFT_SCHEDULE_RANDOM && !task->cannot_wait &&
-      !weft__is_paused(debug->runtime) && weft__debug_count_ready(debug) < FEW_READY &&
-      draw(debug) % 2) {
+      !weft__is_paused(debug->runtime) && count_ready(debug) < FEW_READY && draw(debug) % 2) {
     weft__requeue(task, task->work.group);
   }
 }
@@ -272,7 +278,7 @@ static int64_t step(struct weft__debug *debug) {
   if (debug->nap_ends) {
     if (weft__now() >= debug->nap_ends) {
       advance(debug, debug->nap);
-    } else if (weft__is_paused(runtime) || !weft__debug_count_ready(debug)) {
+    } else if (weft__is_paused(runtime) || !count_ready(debug)) {
       return debug->nap_ends;
     }
     debug->nap_ends = 0;
@@ -291,6 +297,7 @@ static int64_t step(struct weft__debug *debug) {
     debug->idle_polls++;
     return 0;
   }
+  weft__lookout_look(runtime, weft__now());
   debug->nap = weft__min(weft__min(2 * debug->nap + TICK, MAX_NAP), due - debug->clock);
   return debug->nap_ends = weft__now() + debug->nap;
 }

@@ -19,7 +19,7 @@ void weft__debug_destroy(struct weft__debug *debug);
 // Any thread.
 void weft__debug_push(struct weft__debug *debug, struct weft__work *work, enum weft__lane lane);
 int64_t weft__debug_now(const struct weft__debug *debug);
-size_t weft__debug_count_ready(struct weft__debug *debug);
+size_t weft__debug_count_ready_in(struct weft__debug *debug, const weft_group *group);
 
 // Returns whether `work` had not started, and is the caller's again.
 bool weft__debug_take_back(struct weft__debug *debug, struct weft__work *work);

@@ -108,6 +108,10 @@ static bool withdraw(void *arg) {
   return weft__event_disarm(listener->event, alarm);
 }
 
+weft_event *weft__event_of_wait(const struct weft__source *source, void *arg) {
+  return source->enlist == enlist ? ((struct listener *)arg)->event : NULL;
+}
+
 weft_status weft_event_wait(weft_task *task, weft_event *event, weft_duration timeout) {
   static const struct weft__source source = {"an event", enlist, withdraw};
   if (!event) return WEFT__ERROR(WEFT_INVALID, "weft_event_wait: event is NULL");

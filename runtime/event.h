@@ -24,6 +24,10 @@ void weft__event_arm(weft_event *event, struct weft__alarm *alarm);
 // As weft__alarm_disarm.
 bool weft__event_disarm(weft_event *event, struct weft__alarm *alarm);
 
+// The event that a wait with this source and argument is for, or NULL.
+struct weft__source;
+weft_event *weft__event_of_wait(const struct weft__source *source, void *arg);
+
 WEFT__END
 
 #endif

@@ -1,5 +1,6 @@
 #include "runtime/guest.h"
 
+#include "runtime/inspect/overflow.h"
 #include "runtime/runtime.h"
 #include "runtime/sleep.h"
 #include "runtime/spares.h"
@@ -14,6 +15,11 @@ bool weft__run_in_seat(struct weft__work *work) {
 
   struct weft__locals locals;
   weft__locals_take(&locals);
+  static _Thread_local bool came_before;
+  if (WEFT__RARELY(!came_before)) {
+    came_before = true;
+    weft__signal_stack_map();
+  }
   struct weft__thread *thread = weft__this_thread(), outside = *thread;
   *thread = (struct weft__thread){seat, group->runtime};
   weft__group_enter(group);

@@ -1,6 +1,7 @@
 #include "runtime/join.h"
 
 #include <weft/fork.h>
+#include <weft/inspect.h>
 
 #include "runtime/debug.h"
 #include "runtime/forks.h"
@@ -26,7 +27,10 @@ static weft_status await(weft_task *task, struct weft__job *job) {
       weft__relax(&spins);
     }
   }
-  return weft_event_wait(task, &job->done, WEFT_UNINTERRUPTIBLE);
+  const char *described = weft_task_describe_waits(task, "a join");
+  weft_status status = weft_event_wait(task, &job->done, WEFT_UNINTERRUPTIBLE);
+  weft_task_describe_waits(task, described);
+  return status;
 }
 
 weft_status weft__join_slow(weft_task *task, struct weft__job *job, weft_status status) {

@@ -14,7 +14,7 @@ static struct weft__cell *follow(struct weft__cell *const *link) {
   return WEFT__LOAD(link, ACQUIRE);  // pairs with whatever linked the cell
 }
 
-static bool is_decided(const struct weft__cell *cell) {
+bool weft__cell_is_decided(const struct weft__cell *cell) {
   return WEFT__LOAD(&cell->state, RELAXED) & DECIDED;
 }
 
@@ -54,7 +54,7 @@ static void tidy(struct weft__line *line, bool all) {
   struct weft__cell *last = follow(&line->last), **link = &line->first;
   uint32_t kept = 0;
   for (struct weft__cell *cell; last && (cell = follow(link)) != last;) {
-    if (is_decided(cell)) {
+    if (weft__cell_is_decided(cell)) {
       WEFT__STORE(link, follow(&cell->next), RELEASE);  // pairs with follow
       let_go(cell, UNLINKED);
     } else {
@@ -70,7 +70,7 @@ static void tidy(struct weft__line *line, bool all) {
 struct weft__cell *weft__line_front(struct weft__line *line) {
   struct weft__cell *cell = follow(&line->first);
   unsigned passed = 0;
-  for (; cell && is_decided(cell); passed++) cell = follow(&cell->next);
+  for (; cell && weft__cell_is_decided(cell); passed++) cell = follow(&cell->next);
   if (passed > WEFT__CLUTTER) tidy(line, false);
   return cell;
 }

@@ -38,6 +38,7 @@ struct weft__cell *weft__line_front(struct weft__line *line);
 bool weft__line_withdraw(struct weft__line *line, struct weft__cell *cell);
 bool weft__cell_win(struct weft__cell *cell);
 
+bool weft__cell_is_decided(const struct weft__cell *cell);
 void weft__cell_leave(struct weft__cell *cell);
 void weft__line_destroy(struct weft__line *line);
 

@@ -34,6 +34,7 @@ weft_status weft_pool_create(const weft_pool_options *options, weft_pool **pool)
   struct weft__shelf *shelves = (struct weft__shelf *)(made->slots + size);
   if (options->name) made->name = memcpy(shelves + size, options->name, name_size);
   weft__gate_init(&made->gate, noun, made->size, shelves);
+  weft__registry_add(WEFT__POOLS, &made->listing);
   *pool = made;
   return WEFT_OK;
 }
@@ -44,6 +45,7 @@ weft_status weft_pool_destroy(weft_pool *pool) {
   if (out)
     return weft_fail(WEFT_INVALID, 0, "cannot destroy pool \"%s\": %zu of its leases are still out",
                      pool->name ? pool->name : "", out);
+  weft__registry_remove(&pool->listing);
   weft__gate_destroy(&pool->gate);
   weft__pool_count_stale(pool, -ALIVE);
   return WEFT_OK;

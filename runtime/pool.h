@@ -5,6 +5,7 @@
 #include <weft/pool.h>
 
 #include "runtime/gate.h"
+#include "runtime/inspect/registry.h"
 #include "runtime/lease.h"
 
 WEFT__BEGIN
@@ -25,6 +26,7 @@ struct weft_pool {
   void (*recycle)(weft_task *task, weft_lease lease, void *arg);
   void *arg;
   struct weft__slot *slots;
+  struct weft__listing listing;
 };
 
 // The three steps of an acquire; see weft__gate_enlist. weft__pool_collect gives the lease to

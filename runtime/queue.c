@@ -42,3 +42,17 @@ struct weft__work *weft__queue_pop_mpmc(struct weft__queue *queue, bool *more) {
   }
   return first;
 }
+
+size_t weft__queue_count_mpmc(struct weft__queue *queue) {
+  struct weft__work *older = take_all(&queue->outbox);
+  struct weft__work *newer = oldest_first(take_all(&queue->inbox));
+  if (older && newer) {
+    older->last->next = newer;
+    older->last = newer->last;
+  }
+  struct weft__work *all = older ? older : newer;
+  size_t count = 0;
+  for (const struct weft__work *work = all; work; work = work->next) count++;
+  if (all) put_back(queue, all);
+  return count;
+}

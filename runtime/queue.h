@@ -20,6 +20,9 @@ void weft__queue_push_mpmc(struct weft__queue *queue, struct weft__work *work);
 // caller must announce them as it would a push.
 struct weft__work *weft__queue_pop_mpmc(struct weft__queue *queue, bool *more);
 
+// Hides the items too, so the caller must announce them if there are any.
+size_t weft__queue_count_mpmc(struct weft__queue *queue);
+
 static inline bool weft__queue_has_work(const struct weft__queue *queue) {
   // Pairs with the sleep protocol's barriers; see sleep.h.
   return WEFT__LOAD(&queue->outbox, SEQ_CST) || WEFT__LOAD(&queue->inbox, SEQ_CST);

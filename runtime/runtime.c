@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "runtime/inspect/setup.h"
 #include "runtime/scope.h"
 
 enum { MIN_STACK = 64 << 10, DEFAULT_STACK = 1 << 20, MAX_STACK = 1 << 30 };
@@ -64,6 +65,7 @@ static weft_status start(weft_runtime *runtime, const weft_runtime_options *opti
 //   2. Let bindings free their state, which nothing can reach any more.
 //   3. Free our own. Groups hand their stacks to the stock, so it comes after them.
 static void stop_and_free(weft_runtime *runtime) {
+  weft__registry_remove(&runtime->listing);
   if (runtime->debug) weft__debug_stop(runtime->debug);
   weft__monitor_stop(runtime);
   weft__blocking_stop(&runtime->blocking);
@@ -86,6 +88,7 @@ weft_status weft_runtime_create(const weft_runtime_options *options, weft_runtim
   if (!result) return WEFT__ERROR(WEFT_INVALID, "weft_runtime_create: runtime is NULL");
   *result = NULL;
   WEFT_TRY(check(options));
+  WEFT_TRY(weft__inspect_set_up());
   struct weft__cpus cpus;
   WEFT_TRY(weft__cpus_from_list(NULL, 0, &cpus));
   weft_runtime *runtime = weft__allocate_lines(sizeof *runtime);
@@ -106,6 +109,7 @@ weft_status weft_runtime_create(const weft_runtime_options *options, weft_runtim
     stop_and_free(runtime);
     return status;
   }
+  weft__registry_add(WEFT__RUNTIMES, &runtime->listing);
   *result = runtime;
   return WEFT_OK;
 }

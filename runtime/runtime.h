@@ -8,6 +8,7 @@
 #include "runtime/debug.h"
 #include "runtime/group.h"
 #include "runtime/hooks.h"
+#include "runtime/inspect/deadlock.h"
 #include "runtime/monitor.h"
 #include "runtime/spares.h"
 #include "runtime/timers.h"
@@ -35,6 +36,8 @@ struct weft_runtime {
   alignas(WEFT__LINE) int64_t visitors;
   struct weft__admission admission;
   alignas(WEFT__LINE) struct weft__monitor monitor;
+  struct weft__lookout lookout;
+  struct weft__listing listing;
   alignas(WEFT__LINE) struct weft__timers timers;
   alignas(WEFT__LINE) struct weft__stock stock;
   alignas(WEFT__LINE) struct weft__blocking blocking;

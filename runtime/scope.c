@@ -4,6 +4,7 @@
 
 #include "runtime/forks.h"
 #include "runtime/group.h"
+#include "runtime/inspect/watch.h"
 #include "runtime/spawned.h"
 #include "runtime/task.h"
 #include "runtime/timers.h"
@@ -131,10 +132,11 @@ static void run_body(weft_task *task, weft_scope *scope, weft_fn body, void *arg
 
   // A fork takes its context when it is published, so the private ones must go first.
   weft__forks_publish(weft__worker_of(task));
-  task->context = &context;
+  weft__set_context(task, &context);
   take_status(scope, body(task, arg));
   if (task->listens_to == scope) weft__stop_listening(task);
-  task->context = outer;
+  weft__set_context(task, outer);
+  weft__watch_point();
 
   if (!is_last_hold(scope)) weft__wait(task, WEFT_UNINTERRUPTIBLE, &children, scope);
   weft__go_to(task, home);

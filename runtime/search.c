@@ -1,5 +1,6 @@
 #include "runtime/search.h"
 
+#include "runtime/inspect/watch.h"
 #include "runtime/poller.h"
 #include "runtime/ready.h"
 #include "runtime/runtime.h"
@@ -31,8 +32,10 @@ static struct weft__work *try_every_victim(struct weft__worker *worker, int64_t 
     if (++index == count) index = 0;
     if (victim == worker) continue;
     struct weft__work *work = weft__steal(victim, now);
-    if (work) return work;
-    if (weft__forks_demand(worker, victim, now)) return weft__pick(worker);
+    if (!work && !weft__forks_demand(worker, victim, now)) continue;
+    WEFT__STORE(&worker->steals, worker->steals + 1, RELAXED);
+    weft__watch_worker(worker, WEFT__TRACE_STEAL, victim);
+    return work ? work : weft__pick(worker);
   }
   return NULL;
 }
@@ -72,7 +75,10 @@ static struct weft__work *search(struct weft__worker *worker) {
   while (!(work = spin(worker))) {
     if (weft__group_is_stopping(group)) return NULL;
     if (weft__has_pending_polls(group)) weft__monitor_take_over(worker->runtime);
+    weft__lookout_arm(worker->runtime);
+    weft__watch_worker(worker, WEFT__TRACE_SLEEP, NULL);
     weft__sleep(group);
+    weft__watch_worker(worker, WEFT__TRACE_WAKE, NULL);
   }
   weft__search_end(group);
   return work;

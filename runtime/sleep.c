@@ -62,6 +62,10 @@ bool weft__is_only_searcher(const weft_group *group) {
   return searchers(WEFT__LOAD(&group->idle, RELAXED)) == 1;
 }
 
+int weft__count_awake(const weft_group *group) {
+  return group->worker_count - sleepers(WEFT__LOAD(&group->idle, RELAXED));
+}
+
 // Returns whether the heavy barrier is needed. If every mark was there already, whoever made them
 // issues one and looks afterwards.
 static bool watch_all(weft_group *group) {

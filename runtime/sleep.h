@@ -31,6 +31,7 @@ static inline void weft__notify_local(struct weft__worker *worker) {
 void weft__search_begin(weft_group *group);
 void weft__search_end(weft_group *group);
 bool weft__is_only_searcher(const weft_group *group);
+int weft__count_awake(const weft_group *group);  // a guest included
 
 // A searcher sleeps, and is a searcher again when this returns.
 void weft__sleep(weft_group *group);

@@ -55,6 +55,7 @@ static bool refill(struct weft__worker *worker) {
     if (!task) return false;
     task->work.kind = WEFT__RESUMED;
     task->waiter.work = &task->work;
+    weft__registry_add(WEFT__FIBERS, &task->listing);
     batch = &task->work;
   }
   for (struct weft__work *next; batch; batch = next) {
@@ -94,7 +95,11 @@ weft_status weft__prepare_to_park(weft_task *task) {
 static struct weft__work *unmap(struct weft__work *spare) {
   for (struct weft__work *next; spare; spare = next) {
     next = spare->next;
-    if (!weft__fiber_destroy(&WEFT__CONTAINER(spare, weft_task, work)->fiber)) break;
+    weft_task *task = WEFT__CONTAINER(spare, weft_task, work);
+    weft__registry_remove(&task->listing);
+    if (weft__fiber_destroy(&task->fiber)) continue;
+    weft__registry_add(WEFT__FIBERS, &task->listing);
+    break;
   }
   return spare;
 }

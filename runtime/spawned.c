@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/inspect/watch.h"
 #include "runtime/lease.h"
 #include "runtime/need.h"
 #include "runtime/ready.h"
@@ -23,10 +24,6 @@ static struct weft__need *need_of(struct weft__spawned *spawned) {
   return parts & WEFT__NEED ? (void *)((char *)spawned + need_offset(parts)) : NULL;
 }
 
-static weft_scope *scope_of(struct weft__spawned *spawned) {
-  return spawned->work.parts & WEFT__ROOT ? &weft__root_of(spawned)->scope : spawned->parent;
-}
-
 static weft_status check(const weft_runtime *runtime, weft_fn fn, const void *arg,
                          const weft_options *options) {
   if (!fn) return WEFT__ERROR(WEFT_INVALID, "the task's function is NULL");
@@ -44,7 +41,7 @@ static weft_status check(const weft_runtime *runtime, weft_fn fn, const void *ar
 
 static weft_status begin_parts(struct weft__spawned *spawned, const weft_options *options) {
   weft_runtime *runtime = spawned->work.group->runtime;
-  weft_scope *scope = scope_of(spawned), *parent = spawned->parent;
+  weft_scope *scope = weft__scope_of(spawned), *parent = spawned->parent;
   if (scope != parent) {
     if (parent) WEFT_TRY(weft__scope_link(parent));
     weft_event *outer = parent ? &parent->cancelled : &runtime->cancelled;
@@ -87,6 +84,7 @@ weft_status weft__spawned_create(weft_runtime *runtime, const weft_task *parent,
   };
   weft_status status = parts ? begin_parts(spawned, options) : WEFT_OK;
   if (status) {
+    weft__watch_point();
     free(spawned);
     return status;
   }
@@ -128,7 +126,7 @@ weft_scope *weft__spawned_end(weft_scope *scope, weft_status status) {
 
 static void finish(struct weft__spawned *spawned, weft_status status) {
   bool root = spawned->work.parts & WEFT__ROOT;
-  weft_scope_drop(root ? scope_of(spawned) : end_child(spawned, status), status);
+  weft_scope_drop(root ? weft__scope_of(spawned) : end_child(spawned, status), status);
 }
 
 // Takes the pool's answer: a lease that nobody owns yet, or why there is none.
@@ -138,6 +136,7 @@ static weft_status collect(struct weft__need *need, weft_lease *lease) {
 }
 
 static void skip(struct weft__spawned *spawned, weft_lease lease, weft_status why) {
+  weft__watch_point();
   if (lease.pool) weft_lease_restock(lease);
   if (spawned->cleanup) spawned->cleanup(spawned->arg, why);
   finish(spawned, why);
@@ -145,14 +144,14 @@ static void skip(struct weft__spawned *spawned, weft_lease lease, weft_status wh
 
 void weft__spawned_skip(struct weft__spawned *spawned, weft_status why) {
   struct weft__need *need = need_of(spawned);
-  if (need && !weft__need_end(need, scope_of(spawned))) return;
+  if (need && !weft__need_end(need, weft__scope_of(spawned))) return;
   weft_lease lease = {0};
   weft_status refusal = collect(need, &lease);
   skip(spawned, lease, refusal ? refusal : why);
 }
 
 void weft__spawned_run(weft_task *task, struct weft__spawned *spawned) {
-  weft_scope *scope = scope_of(spawned);
+  weft_scope *scope = weft__scope_of(spawned);
   struct weft__need *need = need_of(spawned);
   if (need && !weft__need_end(need, scope)) return;
   weft_status status = weft__scope_why(scope);
@@ -164,10 +163,10 @@ void weft__spawned_run(weft_task *task, struct weft__spawned *spawned) {
   struct weft__context context = {scope, &owner, spawned->name, spawned->local, spawned->work.rank,
                                   NULL};
   if (need) {
-    task->context = &context;
+    weft__set_context(task, &context);
     status = weft__pool_collect(task, need->pool, &need->ticket, &owner.needed);
-    task->context = NULL;
     if (status) {
+      weft__set_context(task, NULL);
       skip(spawned, (weft_lease){0}, status);
       return;
     }

@@ -45,6 +45,11 @@ static inline struct weft__spawned *weft__spawned_of(struct weft__root *root) {
   return (struct weft__spawned *)root - 1;
 }
 
+// The scope that the task runs in.
+static inline weft_scope *weft__scope_of(struct weft__spawned *spawned) {
+  return spawned->work.parts & WEFT__ROOT ? &weft__root_of(spawned)->scope : spawned->parent;
+}
+
 // Checks the options and makes a record. `parent` is NULL for a submission.
 weft_status weft__spawned_create(weft_runtime *runtime, const weft_task *parent, weft_fn fn,
                                  void *arg, const weft_options *options,

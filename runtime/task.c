@@ -4,13 +4,15 @@
 #include <stdlib.h>
 
 #include "runtime/hooks.h"
+#include "runtime/inspect/watch.h"
 #include "runtime/ready.h"
 #include "runtime/scope.h"
 #include "runtime/spares.h"
 #include "runtime/wait.h"
 
 void weft__task_begin(weft_task *task, const struct weft__context *context) {
-  task->context = context;
+  weft__set_context(task, context);
+  weft__watch_task(task, WEFT__TRACE_START);
   weft__hooks_start(task);
 }
 
@@ -23,13 +25,14 @@ weft_status weft__task_end(weft_task *task, weft_status status) {
   }
   if (task->listens_to) weft__stop_listening(task);
   if (task->hook_count) status = weft__hooks_end(task, status);
-  task->cannot_wait = NULL;
-  task->context = NULL;
+  task->cannot_wait = task->waits_for = NULL;
+  weft__set_context(task, NULL);
+  weft__watch_task(task, WEFT__TRACE_END);
   return status;
 }
 
 static void enqueue_in(weft_task *task, void *group) {
-  task->work.group = group;
+  WEFT__STORE(&task->work.group, (weft_group *)group, RELAXED);
   weft__enqueue(&task->work, WEFT__FRESH);
 }
 

@@ -2,6 +2,7 @@
 
 #include <weft/task.h>
 
+#include "runtime/inspect/watch.h"
 #include "runtime/ready.h"
 #include "runtime/runtime.h"
 #include "runtime/scope.h"
@@ -88,11 +89,16 @@ static bool thread_await(struct weft__waiter *waiter, int64_t deadline) {
 static weft_status thread_wait(weft_duration timeout, const struct weft__source *source,
                                void *arg) {
   struct weft__waiter waiter = {0};
-  WEFT_TRY(source->enlist(arg, &waiter));
-  if (thread_await(&waiter, weft__after(weft__now(), timeout))) return WEFT_OK;
-  if (source->withdraw(arg)) return &expired;
-  thread_await(&waiter, WEFT__NEVER);
-  return WEFT_OK;
+  weft_status status = source->enlist(arg, &waiter);
+  if (!status && !thread_await(&waiter, weft__after(weft__now(), timeout))) {
+    if (source->withdraw(arg)) {
+      status = &expired;
+    } else {
+      thread_await(&waiter, WEFT__NEVER);
+    }
+  }
+  weft__watch_point();
+  return status;
 }
 
 weft_status weft__wait(weft_task *task, weft_duration timeout, const struct weft__source *source,
@@ -100,10 +106,11 @@ weft_status weft__wait(weft_task *task, weft_duration timeout, const struct weft
   if (timeout <= 0) return WEFT__ERROR(WEFT_BUSY, "the call would have had to wait");
   if (!task) task = weft_task_current();
   if (!task) return thread_wait(timeout, source, arg);
-  task->source = source;
+  WEFT__STORE(&task->source, source, RELAXED);
+  task->timeout = timeout;
   task->source_arg = arg;
   weft_status status = task_wait(task, timeout);
-  task->source = NULL;
+  WEFT__STORE(&task->source, NULL, RELAXED);
   return status;
 }
 

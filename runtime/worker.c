@@ -5,6 +5,9 @@
 #include "runtime/forks.h"
 #include "runtime/group.h"
 #include "runtime/hooks.h"
+#include "runtime/inspect/deadlock.h"
+#include "runtime/inspect/overflow.h"
+#include "runtime/inspect/watch.h"
 #include "runtime/join.h"
 #include "runtime/ready.h"
 #include "runtime/search.h"
@@ -32,10 +35,10 @@ static weft_task *task_of(struct weft__work *work) {
 }
 
 static void switch_to(struct weft__worker *worker, struct weft__fiber *from, weft_task *to) {
-  worker->running = to;
+  WEFT__STORE(&worker->running, to, RELAXED);
   if (to) {
     to->head.forks = &worker->forks;
-    to->work.group = worker->group;
+    WEFT__STORE(&to->work.group, worker->group, RELAXED);
   }
   weft__fiber_switch(from, to ? &to->fiber : &worker->home);
 }
@@ -63,7 +66,11 @@ void weft__suspend(weft_task *task, weft__after_leaving then, void *arg) {
   struct weft__worker *worker = weft__worker_of(task);
   weft__forks_publish(worker);
   task->work.rank = task->context->rank;
+  WEFT__STORE(&worker->parks, worker->parks + 1, RELAXED);
+  weft__watch_task(task, WEFT__TRACE_PARK);
+  if (worker->is_seat) weft__lookout_arm(worker->runtime);
   leave(task, worker->is_seat ? NULL : weft__spare_take(worker), then, arg);
+  weft__watch_task(task, WEFT__TRACE_RESUME);
 }
 
 void weft__park(weft_task *task, weft__after_leaving then, void *arg) {
@@ -93,7 +100,7 @@ void weft__worker_loop(struct weft__fiber *fiber) {
   finish_handover(weft__worker_of(task));
   for (;;) {
     struct weft__worker *worker = weft__worker_of(task);
-    struct weft__work *work = next_work(worker);
+    struct weft__work *work = task->origin = next_work(worker);
     if (!work || work->kind == WEFT__RESUMED) {
       leave(task, work ? task_of(work) : NULL, become_spare, worker);
     } else if (work->kind == WEFT__JOB) {
@@ -135,8 +142,11 @@ static void serve_without_stack(struct weft__worker *worker, int64_t *stalled_si
 void *weft__worker_main(void *arg) {
   struct weft__worker *worker = arg;
   *weft__this_thread() = (struct weft__thread){worker, worker->runtime};
+  char signal_stack[WEFT__SIGNAL_STACK_SIZE];
+  bool owns_signal_stack = weft__signal_stack_begin(signal_stack);
   weft__group_enter(worker->group);
   weft__wait_for_wake(worker->group);
+  weft__watch_worker(worker, WEFT__TRACE_WAKE, NULL);
   worker->searching = true;
   for (int64_t stalled_since = 0; !weft__group_is_stopping(worker->group);) {
     weft_task *spare = weft__spare_take(worker);
@@ -148,5 +158,6 @@ void *weft__worker_main(void *arg) {
     }
   }
   weft__group_leave(worker->group);
+  if (owns_signal_stack) weft__signal_stack_end();
   return NULL;
 }

@@ -7,6 +7,7 @@
 
 #include "runtime/deque.h"
 #include "runtime/fiber.h"
+#include "runtime/inspect/registry.h"
 #include "runtime/system.h"
 #include "runtime/waiter.h"
 #include "runtime/work.h"
@@ -28,8 +29,10 @@ struct weft_task {
   const struct weft__context *context;  // NULL between tasks
   struct weft__work work;               // links it into a queue, or a list of spares
   struct weft__fiber fiber;
-  int hook_count;           // how many hooks there were when the task started
-  const char *cannot_wait;  // see weft_task_forbid_waits
+  int hook_count;             // how many hooks there were when the task started
+  const char *cannot_wait;    // see weft_task_forbid_waits
+  const char *waits_for;      // see weft_task_describe_waits
+  struct weft__work *origin;  // the job or spawned task that it runs
 
   // See wait.c.
   struct weft__waiter waiter;
@@ -37,7 +40,15 @@ struct weft_task {
   struct weft__alarm *cancel_alarm;
   const struct weft__source *source;  // while it waits
   void *source_arg;
+  weft_duration timeout;
+
+  struct weft__listing listing;
 };
+
+// Snapshots read the context, so a watch point must follow before the old one dies.
+static inline void weft__set_context(weft_task *task, const struct weft__context *context) {
+  WEFT__STORE(&task->context, context, RELEASE);  // pairs with a snapshot's load
+}
 
 // Runs on the next fiber, once `task` is off its thread: only then may anyone resume it.
 typedef void (*weft__after_leaving)(weft_task *task, void *arg);
@@ -71,6 +82,8 @@ struct weft__worker {
   uint8_t source_turn[WEFT__RANKS];
   unsigned picks;
   unsigned pops;
+  uint64_t parks;  // these two are read by snapshots
+  uint64_t steals;
   uint32_t random;
   struct weft__fiber home;  // the thread's own stack
   pthread_t thread;

@@ -16,6 +16,7 @@
 #include <weft/fork.h>
 #include <weft/group.h>
 #include <weft/hooks.h>
+#include <weft/inspect.h>
 #include <weft/lifecycle.h>
 #include <weft/loop.h>
 #include <weft/pool.h>

@@ -1,0 +1,18 @@
+// The look for deadlocks that a runtime takes once it has been idle for a while.
+#ifndef WEFT_RUNTIME_INSPECT_DEADLOCK_H_
+#define WEFT_RUNTIME_INSPECT_DEADLOCK_H_
+
+#include <weft/types.h>
+
+struct weft__lookout {
+  int64_t due;           // in real time; zero if nothing has happened since the last look
+  weft_status reported;  // the looker's
+};
+
+// A thread has stopped running the runtime's tasks, and may have been the last. Any thread.
+void weft__lookout_arm(weft_runtime *runtime);
+
+// For the monitor, or the debug scheduler's driver. Returns when to call again.
+int64_t weft__lookout_look(weft_runtime *runtime, int64_t now);
+
+#endif

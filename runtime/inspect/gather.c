@@ -1,0 +1,216 @@
+// Copies the process's state while it is frozen. watch.h says why that is safe.
+#include "runtime/event.h"
+#include "runtime/inspect/output.h"
+#include "runtime/inspect/snapshot.h"
+#include "runtime/inspect/watch.h"
+#include "runtime/pool.h"
+#include "runtime/runtime.h"
+#include "runtime/sleep.h"
+#include "runtime/spawned.h"
+
+// Scopes nested deeper are taken to have a deadline, which keeps a snapshot's time linear.
+enum { MAX_DEPTH = 256 };
+
+// Counting a queue hides its work for a moment.
+static size_t count_queued(weft_group *group) {
+  if (group->runtime->debug) return weft__debug_count_ready_in(group->runtime->debug, group);
+  size_t count = 0;
+  for (int rank = 0; rank < WEFT__RANKS; rank++) {
+    for (int lane = 0; lane < WEFT__LANES; lane++) {
+      count += weft__queue_count_mpmc(&group->queues[rank][lane]);
+    }
+  }
+  if (count) weft__notify(group);
+  for (int i = 0; i <= group->worker_count; i++) {
+    const struct weft__worker *worker = &group->workers[i];
+    int64_t length =
+        WEFT__LOAD(&worker->deque.bottom, RELAXED) - WEFT__LOAD(&worker->deque.top, RELAXED);
+    count += (size_t)(length > 0 ? length : 0) + (WEFT__LOAD(&worker->next, RELAXED) != NULL);
+  }
+  return count;
+}
+
+static void add_group(struct weft__snapshot *snapshot, weft_group *group) {
+  struct weft__group_view *view = WEFT__APPEND(snapshot, snapshot->groups);
+  if (!view) return;
+  weft__copy_text(view->name, sizeof view->name, group->name);
+  view->address = group;
+  view->owner = group->runtime;
+  view->runtime = group->runtime->listing.id;
+  view->workers = (size_t)group->worker_count;
+  view->queued = count_queued(group);
+  for (int i = 0; i <= group->worker_count; i++) {
+    view->parks += WEFT__LOAD(&group->workers[i].parks, RELAXED);
+    view->steals += WEFT__LOAD(&group->workers[i].steals, RELAXED);
+  }
+}
+
+// NULL for a task of a group that is newer than the snapshot.
+static struct weft__task_view *add_task(struct weft__snapshot *snapshot, const weft_group *group,
+                                        const char *name) {
+  size_t index = 0;
+  while (index < snapshot->groups.count && snapshot->groups.at[index].address != group) index++;
+  if (index == snapshot->groups.count) return NULL;
+  struct weft__task_view *view = WEFT__APPEND(snapshot, snapshot->tasks);
+  if (!view) return NULL;
+  view->group = index;
+  weft__copy_text(view->name, sizeof view->name, name);
+  return view;
+}
+
+static bool is_submission(const weft_scope *scope, const weft_runtime *runtime) {
+  return scope->outer == &runtime->cancelled;
+}
+
+static bool has_deadline(const weft_scope *scope, const weft_runtime *runtime) {
+  for (int depth = 0; !scope->timer && depth < MAX_DEPTH; depth++) {
+    if (!scope->outer || is_submission(scope, runtime)) return false;
+    scope = WEFT__CONTAINER(scope->outer, const weft_scope, cancelled);
+  }
+  return true;
+}
+
+static void note_what_it_holds_up(struct weft__task_view *view, struct weft__spawned *spawned) {
+  view->holds_up[0] = spawned->parent;
+  weft_scope *scope = spawned->parent ? spawned->parent : weft__scope_of(spawned);
+  if (spawned->parent) view->holds_up[1] = spawned->done;
+  if (!is_submission(scope, spawned->work.group->runtime)) return;
+  struct weft__root *root = WEFT__CONTAINER(scope, struct weft__root, scope);
+  view->holds_up[2] = &root->future.done;
+  view->holds_up[3] = weft__spawned_of(root)->done;
+}
+
+static bool is_parked(const struct weft__waiter *waiter) {
+  return weft__waiter_signals(waiter) & WEFT__PARKED;
+}
+
+static void note_wait(struct weft__snapshot *snapshot, struct weft__task_view *view,
+                      const weft_task *task) {
+  view->state = WEFT__IS_PARKED;
+  view->waiter = &task->waiter;
+  snapshot->parked_stack_bytes +=
+      (size_t)(task->fiber.bottom + task->fiber.size - (char *)task->fiber.saved);
+  if (!task->source) return;
+  weft__copy_text(view->waits_for, sizeof view->waits_for, weft__waits_for(task));
+  view->awaits = weft__pool_of_source(task->source);
+  if (!view->awaits) view->awaits = weft__event_of_wait(task->source, task->source_arg);
+  if (!view->awaits) view->awaits = task->source_arg;
+  view->has_deadline = task->timeout < WEFT_FOREVER ||
+                       (task->timeout == WEFT_FOREVER &&
+                        has_deadline(task->context->scope, snapshot->groups.at[view->group].owner));
+}
+
+static bool is_running(const weft_task *task, const weft_group *group) {
+  for (int i = 0; i <= group->worker_count; i++) {
+    if (WEFT__LOAD(&group->workers[i].running, RELAXED) == task) return true;
+  }
+  return false;
+}
+
+static void add_fiber(struct weft__snapshot *snapshot, const weft_task *task) {
+  snapshot->stacks++;
+  snapshot->stack_bytes += task->fiber.size;
+  // Pairs with weft__set_context.
+  const struct weft__context *context = WEFT__LOAD(&task->context, ACQUIRE);
+  if (!context) return;
+  const weft_group *group = WEFT__LOAD(&task->work.group, RELAXED);
+  struct weft__task_view *view = add_task(snapshot, group, context->name);
+  if (!view) return;
+  view->id = task->listing.id;
+  view->rank = context->rank;
+  view->owner = context->owner;
+  view->is_job = task->origin->kind == WEFT__JOB;
+  if (view->is_job) {
+    view->holds_up[0] = &WEFT__CONTAINER(task->origin, struct weft__job, work)->done;
+  } else {
+    note_what_it_holds_up(view, WEFT__CONTAINER(task->origin, struct weft__spawned, work));
+  }
+  if (is_parked(&task->waiter)) {
+    note_wait(snapshot, view, task);
+  } else if (is_running(task, group)) {
+    view->state = WEFT__IS_RUNNING;
+  } else if (WEFT__LOAD(&task->source, RELAXED) == &weft__blocking_source) {
+    view->state = WEFT__IS_PARKED;
+    weft__copy_text(view->waits_for, sizeof view->waits_for, weft__blocking_source.name);
+  } else {
+    view->state = WEFT__IS_READY;
+  }
+}
+
+// A task that was spawned needing a lease is nowhere but in the pool's line.
+static void add_if_unstarted(struct weft__snapshot *snapshot, const weft_pool *pool,
+                             const struct weft__waiter *waiter) {
+  if (!waiter->work || waiter->work->kind != WEFT__SPAWNED || !is_parked(waiter)) return;
+  struct weft__spawned *spawned = WEFT__CONTAINER(waiter->work, struct weft__spawned, work);
+  struct weft__task_view *view = add_task(snapshot, spawned->work.group, spawned->name);
+  if (!view) return;
+  view->id = ++snapshot->last_id;
+  view->state = WEFT__IS_UNSTARTED;
+  view->rank = spawned->work.rank;
+  view->waiter = waiter;
+  view->awaits = pool;
+  view->has_deadline = has_deadline(weft__scope_of(spawned), spawned->work.group->runtime);
+  weft__copy_text(view->waits_for, sizeof view->waits_for, pool->gate.source.name);
+  note_what_it_holds_up(view, spawned);
+}
+
+static size_t add_waiters(struct weft__snapshot *snapshot, const weft_pool *pool) {
+  size_t count = 0;
+  struct weft__reader *reader = weft__epoch_enter();
+  for (int rank = 0; rank < WEFT__RANKS; rank++) {
+    // Both pair with the swap that linked the cell.
+    for (const struct weft__cell *cell = WEFT__LOAD(&pool->gate.lines[rank].first, ACQUIRE); cell;
+         cell = WEFT__LOAD(&cell->next, ACQUIRE)) {
+      if (weft__cell_is_decided(cell)) continue;
+      count++;
+      add_if_unstarted(snapshot, pool, cell->waiter);
+    }
+  }
+  weft__epoch_exit(reader);
+  return count;
+}
+
+static void add_pool(struct weft__snapshot *snapshot, const weft_pool *pool) {
+  struct weft__pool_view *view = WEFT__APPEND(snapshot, snapshot->pools);
+  if (!view) return;
+  weft__copy_text(view->name, sizeof view->name, pool->name);
+  view->id = pool->listing.id;
+  view->address = pool;
+  view->size = pool->size;
+  view->idle = weft_pool_idle(pool);
+  view->waiters = add_waiters(snapshot, pool);
+  for (uint32_t slot = 0; slot < pool->size; slot++) {
+    const void *owner = WEFT__LOAD(&pool->slots[slot].owner, RELAXED);
+    struct weft__holding *holding = owner ? WEFT__APPEND(snapshot, snapshot->holdings) : NULL;
+    if (holding) *holding = (struct weft__holding){snapshot->pools.count - 1, owner};
+  }
+}
+
+// Running tasks have gone on meanwhile. A task that is still parked was so all along, so a cycle
+// among those existed at one moment.
+static void settle(struct weft__snapshot *snapshot, struct weft__task_view *view) {
+  if (view->waiter && !is_parked(view->waiter)) {
+    view->state = WEFT__IS_READY;
+    view->waits_for[0] = '\0';
+    view->awaits = NULL;
+    view->has_deadline = false;
+  }
+  snapshot->groups.at[view->group].running += view->state == WEFT__IS_RUNNING;
+  snapshot->groups.at[view->group].parked += view->state == WEFT__IS_PARKED;
+}
+
+void weft__snapshot_gather(struct weft__snapshot *snapshot) {
+  weft__registry_lock();
+  weft__freeze();
+  WEFT__EACH_LISTED(at, WEFT__RUNTIMES) {
+    weft_runtime *runtime = WEFT__CONTAINER(at, weft_runtime, listing);
+    weft_group *group;
+    for (int i = 0; (group = weft_runtime_group(runtime, i)); i++) add_group(snapshot, group);
+  }
+  WEFT__EACH_LISTED(at, WEFT__FIBERS) add_fiber(snapshot, WEFT__CONTAINER(at, weft_task, listing));
+  snapshot->last_id = weft__lists[WEFT__FIBERS].id;
+  WEFT__EACH_LISTED(at, WEFT__POOLS) add_pool(snapshot, WEFT__CONTAINER(at, weft_pool, listing));
+  for (size_t i = 0; i < snapshot->tasks.count; i++) settle(snapshot, &snapshot->tasks.at[i]);
+  weft__thaw();
+  weft__registry_unlock();
+}

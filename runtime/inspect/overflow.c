@@ -1,0 +1,108 @@
+#include "runtime/inspect/overflow.h"
+
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "runtime/group.h"
+
+static struct sigaction previous;
+static pthread_key_t mapped_stack;
+static bool has_key;
+
+static void say(const char *text) {
+  if (write(STDERR_FILENO, text, strlen(text)) < 0) return;  // there is nobody to tell
+}
+
+static void say_number(size_t number) {
+  char digits[24] = "", *first = digits + sizeof digits - 1;
+  do *--first = (char)('0' + number % 10);
+  while (number /= 10);
+  say(first);
+}
+
+static void report(const weft_task *task) {
+  const char *name = task->context ? task->context->name : NULL;
+  say("weft: stack overflow in task #");
+  say_number(task->listing.id);
+  if (name) {
+    say(" \"");
+    say(name);
+    say("\"");
+  }
+  say(" on ");
+  say(task->work.group->name);
+  say(": its stack is ");
+  say_number(task->fiber.size >> 10);
+  say(" KiB; see weft_runtime_options.stack_size\n");
+}
+
+static bool is_in_guard(const weft_task *task, const void *address) {
+  return task && (uintptr_t)task->fiber.bottom - 1 - (uintptr_t)address < WEFT__GUARD_SIZE;
+}
+
+static void hand_on(int signal, siginfo_t *info, void *context) {
+  bool was_sent = info->si_code <= 0;
+  if (previous.sa_handler == SIG_IGN && was_sent) return;
+  if (previous.sa_handler == SIG_DFL || previous.sa_handler == SIG_IGN ||
+      (unsigned)previous.sa_flags & SA_RESETHAND) {
+    sigaction(signal, &previous, NULL);
+    if (was_sent) raise(signal);  // a fault happens again by itself
+  } else if (previous.sa_flags & SA_SIGINFO) {
+    previous.sa_sigaction(signal, info, context);
+  } else {
+    previous.sa_handler(signal);
+  }
+}
+
+static void on_fault(int signal, siginfo_t *info, void *context) {
+  int saved = errno;
+  const struct weft__worker *worker = weft__this_thread()->worker;
+  if (worker && info->si_code > 0) {
+    // A task that is leaving its thread is no longer `running`, but is still on its stack.
+    if (is_in_guard(worker->running, info->si_addr)) report(worker->running);
+    if (is_in_guard(worker->handover.task, info->si_addr)) report(worker->handover.task);
+  }
+  errno = saved;
+  hand_on(signal, info, context);
+}
+
+static void unmap_stack(void *memory) {
+  weft__signal_stack_end();
+  munmap(memory, WEFT__SIGNAL_STACK_SIZE);
+}
+
+void weft__overflow_install(void) {
+  has_key = pthread_key_create(&mapped_stack, unmap_stack) == 0;
+  sigaction(SIGSEGV, NULL, &previous);
+  const int kept = previous.sa_flags & (SA_NODEFER | SA_RESTART);
+  const struct sigaction action = {.sa_sigaction = on_fault,
+                                   .sa_mask = previous.sa_mask,
+                                   .sa_flags = SA_SIGINFO | SA_ONSTACK | kept};
+  sigaction(SIGSEGV, &action, NULL);
+}
+
+bool weft__signal_stack_begin(void *memory) {
+  stack_t present;
+  const stack_t stack = {.ss_sp = memory, .ss_size = WEFT__SIGNAL_STACK_SIZE};
+  return sigaltstack(NULL, &present) == 0 && present.ss_flags & SS_DISABLE &&
+         sigaltstack(&stack, NULL) == 0;
+}
+
+void weft__signal_stack_end(void) {
+  sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
+}
+
+// If this fails, an overflow on this thread still hits its guard, but says nothing.
+void weft__signal_stack_map(void) {
+  if (!has_key) return;
+  void *memory = mmap(NULL, WEFT__SIGNAL_STACK_SIZE, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+  if (memory == MAP_FAILED) return;
+  if (!weft__signal_stack_begin(memory)) {
+    munmap(memory, WEFT__SIGNAL_STACK_SIZE);
+  } else if (pthread_setspecific(mapped_stack, memory) != 0) {
+    unmap_stack(memory);
+  }
+}

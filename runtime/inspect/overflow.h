@@ -1,0 +1,22 @@
+// Naming the task whose stack has overflowed. The SIGSEGV handler prints one line, and hands every
+// fault on to whatever handled it before. It needs a stack of its own on each thread.
+#ifndef WEFT_RUNTIME_INSPECT_OVERFLOW_H_
+#define WEFT_RUNTIME_INSPECT_OVERFLOW_H_
+
+#include <weft/types.h>
+
+// Room for the kernel's frame with every vector register, and for the program's own crash handler.
+enum { WEFT__SIGNAL_STACK_SIZE = 128 << 10 };
+
+// Once for the process.
+void weft__overflow_install(void);
+
+// Gives the thread a stack for signals, unless it has one, and returns whether it did. The thread
+// must call weft__signal_stack_end before that memory goes.
+bool weft__signal_stack_begin(void *memory);
+void weft__signal_stack_end(void);
+
+// The same for an outside thread, with memory that lasts until the thread ends.
+void weft__signal_stack_map(void);
+
+#endif

@@ -1,0 +1,69 @@
+#include "runtime/inspect/watch.h"
+
+#include <limits.h>
+#include <weft/task.h>
+
+#include "runtime/group.h"
+#include "runtime/inspect/output.h"
+#include "runtime/wait.h"
+
+alignas(WEFT__LINE) uint32_t weft__watchers;
+
+void weft__freeze(void) {
+  WEFT__OR(&weft__watchers, WEFT__FROZEN);
+  weft__heavy_barrier();
+}
+
+void weft__thaw(void) {
+  WEFT__ADD(&weft__watchers, WEFT__FROZEN);  // carries into the count
+  weft__futex_wake(&weft__watchers, INT_MAX);
+}
+
+// A later freeze has seen what this thread did before it came here, so snapshots cannot starve it.
+void weft__await_thaw(void) {
+  const uint32_t first = WEFT__LOAD(&weft__watchers, ACQUIRE);  // both pair with weft__thaw
+  for (uint32_t seen = first; seen & WEFT__FROZEN && (seen ^ first) <= WEFT__TRACING;
+       seen = WEFT__LOAD(&weft__watchers, ACQUIRE)) {
+    weft__futex_wait(&weft__watchers, seen, WEFT__NEVER);
+  }
+}
+
+const char *weft__waits_for(const weft_task *task) {
+  if (!task->source) return NULL;
+  return task->waits_for ? task->waits_for : task->source->name;
+}
+
+const char *weft_task_describe_waits(weft_task *task, const char *what) {
+  if (!task) task = weft_task_current();
+  if (!task) return NULL;
+  const char *before = task->waits_for;
+  task->waits_for = what;
+  return before;
+}
+
+static struct weft__trace_event event_on(const struct weft__worker *worker,
+                                         enum weft__trace_kind kind) {
+  struct weft__trace_event event = {
+      .key = worker,
+      .index = (int16_t)(worker->is_seat ? WEFT__SEAT : worker->index),
+      .kind = kind};
+  weft__copy_text(event.row, sizeof event.row, worker->group->name);
+  return event;
+}
+
+void weft__note_task(weft_task *task, enum weft__trace_kind kind) {
+  weft__await_thaw();
+  struct weft__trace_event event = event_on(weft__worker_of(task), kind);
+  event.task = task->listing.id;
+  const char *name = task->context ? task->context->name : NULL;
+  if (kind == WEFT__TRACE_PARK) name = task->source ? weft__waits_for(task) : "its turn";
+  weft__copy_text(event.name, sizeof event.name, name);
+  weft__trace_record(&event);
+}
+
+void weft__note_worker(const struct weft__worker *worker, enum weft__trace_kind kind,
+                       const struct weft__worker *victim) {
+  struct weft__trace_event event = event_on(worker, kind);
+  if (victim) event.victim = victim->index;
+  weft__trace_record(&event);
+}
