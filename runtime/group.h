@@ -37,7 +37,7 @@ struct weft_group {
 
 // As weft_group_create, on the CPUs that `cpus` names rather than `options`.
 weft_status weft__group_add(weft_runtime *runtime, const weft_group_options *options,
-                            const struct weft__cpus *cpus, weft_group **group);
+                            const struct weft__cpus *cpus, weft_group **result);
 void weft__group_stop(weft_group *group);
 void weft__group_free(weft_group *group);
 

@@ -53,7 +53,7 @@ static inline weft_scope *weft__scope_of(struct weft__spawned *spawned) {
 // Checks the options and makes a record. `parent` is NULL for a submission.
 weft_status weft__spawned_create(weft_runtime *runtime, const weft_task *parent, weft_fn fn,
                                  void *arg, const weft_options *options,
-                                 struct weft__spawned **spawned);
+                                 struct weft__spawned **result);
 
 // Returns whether the caller is to start the task. If not, a pool will.
 bool weft__spawned_is_ready(struct weft__spawned *spawned);

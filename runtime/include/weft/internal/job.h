@@ -54,7 +54,7 @@ struct weft__rest {
 void weft__fork_slow(weft_task *task);
 weft_status weft__join_slow(weft_task *task, struct weft__job *job, weft_status status);
 weft_status weft__move_back(weft_task *task, const struct weft__forks *home, weft_status status);
-weft_status weft__run_rest(weft_task *task, void *rest);
+weft_status weft__run_rest(weft_task *task, void *arg);  // `arg` is a struct weft__rest
 
 // A word in which the C++ header keeps where exceptions go. It is NULL when a spawned task or a
 // scope's body starts, which may set it before anything else. Their forks share it.
