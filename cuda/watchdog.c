@@ -11,10 +11,10 @@ static const long period_ns = 250 * WEFT_MILLISECOND;
 
 static bool stopped_within_period(struct weft__watchdog *watchdog) {
   struct timespec due;
-  clock_gettime(CLOCK_REALTIME, &due);
+  clock_gettime(CLOCK_MONOTONIC, &due);
   due.tv_sec += (due.tv_nsec + period_ns) / WEFT_SECOND;
   due.tv_nsec = (due.tv_nsec + period_ns) % WEFT_SECOND;
-  return sem_timedwait(&watchdog->stop, &due) == 0;
+  return sem_clockwait(&watchdog->stop, CLOCK_MONOTONIC, &due) == 0;
 }
 
 static void *watch(void *arg) {
