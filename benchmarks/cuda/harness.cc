@@ -20,14 +20,15 @@ void Check(cudaError_t error) {
   Check(weft_cuda_status(error, "a peer's call"));
 }
 
-benchmark::internal::Benchmark *Register(const char *name, void (*run)(benchmark::State &state)) {
+benchmark::internal::Benchmark *Register(const std::string &name,
+                                         const std::function<void(benchmark::State &)> &run) {
   const auto if_possible = [run](benchmark::State &state) {
     if (cudaSetDevice(0) == cudaSuccess)
       run(state);
     else
       state.SkipWithError("no GPU");
   };
-  return benchmark::RegisterBenchmark(name, if_possible)
+  return benchmark::RegisterBenchmark(name.c_str(), if_possible)
       ->UseRealTime()
       ->Unit(benchmark::kMicrosecond);
 }

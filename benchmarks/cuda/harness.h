@@ -6,6 +6,7 @@
 #include <weft/cuda.h>
 
 #include <functional>
+#include <string>
 #include <vector>
 
 extern weft_kernel nothing, relax, increment, idle_for;
@@ -16,7 +17,8 @@ void Check(weft_status status);
 void Check(cudaError_t error);
 
 // Registers a case, which is skipped on a machine with no GPU.
-benchmark::internal::Benchmark *Register(const char *name, void (*run)(benchmark::State &state));
+benchmark::internal::Benchmark *Register(const std::string &name,
+                                         const std::function<void(benchmark::State &)> &run);
 
 // Times `batch`, after one call to warm up, and reports the time for each of its `items`.
 void Measure(benchmark::State &state, int items, const std::function<void()> &batch);
