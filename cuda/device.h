@@ -63,6 +63,11 @@ weft_device *weft__cuda_find_group(const struct weft__cuda *cuda, const weft_gro
 // The current device, or an error that says `what` needs one.
 weft_status weft__device_require(const char *what, weft_device **device);
 
+// False under the debug scheduler.
+static inline bool weft__has_workers(weft_runtime *runtime) {
+  return weft_group_workers(weft_runtime_host(runtime)) > 0;
+}
+
 // The first of two errors. Both arguments are evaluated, in no fixed order.
 static inline weft_status weft__first(weft_status first, weft_status second) {
   return first ? first : second;

@@ -122,8 +122,7 @@ static weft_status enrol(struct enrolment *enrolment) {
   struct weft__cuda *cuda = NULL;
   WEFT_TRY(add_hooks(runtime, &cuda));
   // A thread would make the debug scheduler's runs differ.
-  if (weft_group_workers(weft_runtime_host(runtime)) > 0)
-    WEFT_TRY(weft__watchdog_start(&cuda->watchdog, runtime));
+  if (weft__has_workers(runtime)) WEFT_TRY(weft__watchdog_start(&cuda->watchdog, runtime));
   for (int i = 0; i < enrolment->count; i++) {
     weft_device *device = enrolment->unowned[i];
     WEFT_TRY(add_group(device));

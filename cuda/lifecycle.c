@@ -17,6 +17,8 @@ static weft_status create_streams(weft_device *device) {
   for (int i = 0; i < WEFT__PRIORITIES; i++)
     WEFT_TRY(weft__bank_create(device, names[i], (size_t)device->options.streams, NULL,
                                priorities[i], &device->streams[i]));
+  // Batches go by the clock, which would make the debug scheduler's runs differ.
+  if (weft__has_workers(device->runtime)) WEFT_TRY(weft__batches_create(&device->tracker.batches));
   return weft_cuda(cudaStreamCreateWithFlags(&device->own_stream, cudaStreamNonBlocking));
 }
 
@@ -47,6 +49,7 @@ static void release_resources(weft_device *device) {
     cudaStreamSynchronize(device->own_stream);
     cudaStreamDestroy(device->own_stream);
   }
+  weft__batches_destroy(&device->tracker.batches);
   weft__memory_pools_destroy(device);
   weft__markers_destroy(device);
   cudaGetLastError();

@@ -32,7 +32,12 @@ struct weft__marker {
   cudaEvent_t event;
   struct weft__watch watch;
   weft_event done;
-  weft_status query_error;    // the poller's
+
+  // The poller's.
+  weft_status query_error;
+  bool was_queried;
+  uint64_t batch;  // or 0
+
   struct weft__marker *next;  // among the idle or incoming markers, or in a lane
   struct weft__lane own_lane;
   struct weft__marker *older;  // among all the device's markers

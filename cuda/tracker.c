@@ -29,7 +29,8 @@ weft_status weft__marker_query(const struct weft__marker *marker) {
 
 // A query that fails on a healthy device says nothing about the work, so the first such error waits
 // for the work's end.
-static bool has_ended(struct weft__marker *marker, weft_status *status) {
+static bool query(struct weft__marker *marker, weft_status *status) {
+  marker->was_queried = true;
   *status = weft__marker_query(marker);
   if (*status == &unfinished) return false;
   if (*status && !marker->query_error && !weft_device_fault(marker->device)) {
@@ -53,6 +54,14 @@ static void trace_end(const struct weft__marker *marker) {
   char row[32];
   snprintf(row, sizeof row, "gpu%d stream", marker->device->ordinal);
   weft_trace_span(marker->watch.lane, row, marker->traced_name, marker->traced_from);
+}
+
+static bool has_ended(const struct weft__batches *batches, struct weft__marker *marker,
+                      bool may_query, weft_status *status) {
+  if (!weft__batch_has_ended(batches, marker))
+    return may_query && !weft__batch_is_due(batches, marker) && query(marker, status);
+  *status = weft__first(upstream_fault(marker), marker->query_error);
+  return true;
 }
 
 static void admit_incoming(struct weft__tracker *tracker) {
@@ -82,14 +91,13 @@ static void admit_incoming(struct weft__tracker *tracker) {
   }
 }
 
-static bool finish_ended(struct weft__tracker *tracker) {
-  WEFT__BESIDE_CAPTURES();
+static bool finish_ended(struct weft__tracker *tracker, bool may_query) {
   bool finished = false;
   for (struct weft__lane **link = &tracker->lanes; *link;) {
     struct weft__lane *lane = *link;
     struct weft__marker *marker = lane->oldest;
     weft_status status = WEFT_OK;
-    if (!has_ended(marker, &status)) {
+    if (!has_ended(&tracker->batches, marker, may_query, &status)) {
       link = &lane->next;
       continue;
     }
@@ -102,12 +110,22 @@ static bool finish_ended(struct weft__tracker *tracker) {
   return finished;
 }
 
+static weft_poll poll_lanes(struct weft__tracker *tracker) {
+  WEFT__BESIDE_CAPTURES();
+  if (weft__batch_check(&tracker->batches)) return WEFT_POLL_PENDING;
+  bool finished = finish_ended(tracker, false);
+  admit_incoming(tracker);
+  weft__batch_start(&tracker->batches, tracker->lanes);
+  finished |= finish_ended(tracker, true);
+  return finished ? WEFT_POLL_PROGRESS : WEFT_POLL_PENDING;
+}
+
 static weft_poll poll_device(void *arg) {
   struct weft__tracker *tracker = &((weft_device *)arg)->tracker;
   // Pairs with weft__tracker_drain. Read first, so that every marker before the drain is admitted.
   weft_event *drained = atomic_load(&tracker->drained);
   admit_incoming(tracker);
-  if (tracker->lanes) return finish_ended(tracker) ? WEFT_POLL_PROGRESS : WEFT_POLL_PENDING;
+  if (tracker->lanes) return poll_lanes(tracker);
   if (drained) {
     atomic_store_explicit(&tracker->drained, NULL, memory_order_relaxed);
     weft_event_set(drained, WEFT_OK);

@@ -4,6 +4,7 @@
 
 #include <weft/hooks.h>
 
+#include "cuda/batch.h"
 #include "cuda/marker.h"
 
 struct weft__tracker {
@@ -12,6 +13,7 @@ struct weft__tracker {
   struct weft__marker *_Atomic incoming;  // newest first
   weft_event *_Atomic drained;            // to be set when nothing is pending
   struct weft__lane *lanes;               // the poller's: those with markers, oldest first
+  struct weft__batches batches;
 };
 
 weft_status weft__tracker_start(weft_device *device);
