@@ -45,6 +45,7 @@ static weft_status waits_for_itself(void) {
 
 weft_status weft_buffer_destroy(weft_task *task, weft_buffer *buffer) {
   if (!buffer) return WEFT_OK;
+  if (!task) task = weft_task_current();
   if (weft__history_waits_for(&buffer->history, true, task)) return waits_for_itself();
   weft_status status = weft__history_follow(task, NULL, &buffer->history, 1);
   if (buffer->device) {
@@ -109,6 +110,7 @@ static struct weft__history claim(weft_use use, struct weft__turn *turn,
 // All the claims are one step, so turns have one order and cannot wait for each other.
 static weft_status take_turn(weft_task *task, const weft_stream *stream, const weft_use *uses,
                              size_t count, struct weft__turn **turn) {
+  if (!task) task = weft_task_current();
   weft_use arranged[WEFT_MAX_USES];
   WEFT_TRY(arrange(uses, &count, arranged));
   *turn = weft__turn_create(task, stream ? stream->lease : (weft_lease){0}, count);

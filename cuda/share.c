@@ -19,6 +19,7 @@ weft_status weft_stream_share(weft_task *task, const weft_stream *stream, weft_s
   WEFT_TRY(weft__check_held(stream));
   weft_lease lease;
   WEFT_TRY(take_spare(task, stream->device, &lease));
+  if (!task) WEFT_TRY(weft_lease_detach(&lease));
   *share = weft__hold_begin(lease, stream->device, weft__hold_of(stream)->root);
   return WEFT_OK;
 }

@@ -20,6 +20,7 @@ weft_status weft_stream_acquire(weft_task *task, weft_priority priority, weft_du
   *stream = (weft_stream){0};
   weft_device *device = NULL;
   WEFT_TRY(weft__device_require("leasing a stream", &device));
+  if (!task) task = weft_task_current();
   if (priority == WEFT_PRIORITY_INHERIT && task) priority = weft_task_priority(task);
   const struct weft__bank *bank = bank_at(device, priority);
   if (!bank) return weft_fail(WEFT_INVALID, 0, "%d is not a priority", (int)priority);

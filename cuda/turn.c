@@ -85,7 +85,9 @@ static bool is_new(struct follower *follower, weft_completion completion) {
 }
 
 static void follow(struct follower *follower, struct weft__turn *turn) {
+  const char *outer = weft_task_describe_waits(follower->task, "an earlier user of a buffer");
   weft_status status = weft_event_wait(follower->task, &turn->ended, WEFT_UNINTERRUPTIBLE);
+  weft_task_describe_waits(follower->task, outer);
   const weft_completion completion = turn->completion;
   release(turn);
   if (is_new(follower, completion)) {

@@ -174,7 +174,7 @@ __attribute__((constructor)) void RegisterAll() {
   Register("gpu_long_wait/weft", LongWait);
   Register("gpu_defaults/weft", LeasesWithOptions)
       ->ArgNames({"workers", "streams"})
-      ->ArgsProduct({{1, 2, 4, 8, 12}, {8, 32, 128}});
+      ->ArgsProduct({{1, 4, 8, 12}, {16, 32, 64, 128}});
 }
 
 }  // namespace

@@ -28,11 +28,8 @@ static weft_status enqueue(struct job *job) {
 
 static weft_status decompose(void *arg) {
   struct job *job = arg;
-  WEFT_TRY(weft_device_push(job->lease->stream.device));
-  weft_status status = weft_cusolver(cusolverDnCreateGesvdjInfo(&job->settings));
-  if (!status) status = enqueue(job);
-  weft_device_pop();
-  return status;
+  WEFT_TRY(weft_cusolver(cusolverDnCreateGesvdjInfo(&job->settings)));
+  return enqueue(job);
 }
 
 weft_status weft_solver_svd(weft_task *task, const weft_solver_lease *lease, const weft_svd *svd) {

@@ -210,7 +210,8 @@ constexpr weft_device_extension kOuter = {
       WEFT_TRY(weft_device_state(task, device, &kInner, state));
       auto *stream = new weft_stream;
       *state = stream;
-      return weft_stream_acquire(nullptr, WEFT_PRIORITY_LOW, WEFT_NO_WAIT, stream);
+      WEFT_TRY(weft_stream_acquire(task, WEFT_PRIORITY_LOW, WEFT_NO_WAIT, stream));
+      return weft_lease_detach(&stream->lease);
     },
     .destroy =
         [](weft_device *, void *state) {

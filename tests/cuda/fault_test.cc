@@ -33,7 +33,8 @@ void FaultWithEveryKindOfWaiter(Machine machine) {
   weft_completion doomed;
   EXPECT_OK(weft_buffer_wrap(word, sizeof *word, &buffer));
   EXPECT_OK(rig.OnDevice(0, [&](weft_task *task) -> weft_status {
-    WEFT_TRY(weft_blas_acquire(nullptr, WEFT_NO_WAIT, &blas));
+    WEFT_TRY(weft_blas_acquire(task, WEFT_NO_WAIT, &blas));
+    WEFT_TRY(weft_lease_detach(&blas.stream.lease));
     WEFT_TRY(Acquire(task, &stream));
     WEFT_TRY(weft_completion_record(&stream, &earlier));
     WEFT_TRY(weft_completion_wait(task, earlier));

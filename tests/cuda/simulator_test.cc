@@ -30,8 +30,9 @@ TEST(Simulated, ADeviceThatIsNotEnrolledGetsNoContext) {
     Rig rig({2, schedule}, {.devices = &only, .device_count = 1});
     uint64_t *word = rig.Words();
     weft_blas_lease lease;
-    EXPECT_OK(rig.OnDevice(0, [&](weft_task *) {
-      WEFT_TRY(weft_blas_acquire(nullptr, WEFT_NO_WAIT, &lease));
+    EXPECT_OK(rig.OnDevice(0, [&](weft_task *task) {
+      WEFT_TRY(weft_blas_acquire(task, WEFT_NO_WAIT, &lease));
+      WEFT_TRY(weft_lease_detach(&lease.stream.lease));
       return Append(lease.stream, word, 1);
     }));
     void *data = nullptr;
@@ -108,8 +109,8 @@ TEST(Simulated, LeasesCreateNoEventsOrStreamsOnceWarm) {
     for (int i = 0; i < 1000; i++) WEFT_TRY(Spawn(task, work));
     return WEFT_OK;
   }));
-  // One event for each stream, and the one that the poller has in hand.
-  EXPECT_LE(weft_simulator_call_count("cudaEventCreateWithFlags"), 4 + 1);
+  // One event for each stream, the one that the poller has in hand, and the batches'.
+  EXPECT_LE(weft_simulator_call_count("cudaEventCreateWithFlags"), 4 + 2);
   EXPECT_LE(weft_simulator_call_count("cudaStreamCreateWithPriority"), 4);
 }
 
@@ -199,6 +200,12 @@ struct Tour {
   }
 };
 
+// If shutting down cannot synchronize, its last frees are still queued when it returns.
+void Drain(int device) {
+  EXPECT_EQ(cudaSetDevice(device), cudaSuccess);
+  EXPECT_EQ(cudaDeviceSynchronize(), cudaSuccess);
+}
+
 TEST(Simulated, AnyCudaCallCanFailWithNothingLeakedLostOrHung) {
   for (const auto schedule : {WEFT_SCHEDULE_FIFO, WEFT_SCHEDULE_PARALLEL}) {
     int errors = 0;
@@ -210,6 +217,8 @@ TEST(Simulated, AnyCudaCallCanFailWithNothingLeakedLostOrHung) {
       weft_status status = tour.Run(schedule);
       reached = !weft_simulator_failure_armed();
       errors += status != WEFT_OK;
+      weft_simulator_fail_call(nullptr, 0, cudaSuccess);
+      for (const int device : {0, 1}) Drain(device);
       // A failure in asking about captures, or in shutting down, changes no result.
       EXPECT_TRUE(status ? reached : tour.digits == 1234) << nth << weft_status_message(status);
       EXPECT_EQ(machine_resources(0) + machine_resources(1), 0)

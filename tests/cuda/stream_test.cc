@@ -323,13 +323,45 @@ TEST_P(Devices, DestroyWaitsForWorkThatNoTaskOwns) {
 TEST(Streams, ALeaseThatOutlivesItsRuntimeIsReported) {
   static weft_stream stream;  // keeps what the runtime leaves behind reachable
   Rig rig({1});
-  EXPECT_OK(rig.OnDevice(0, [](weft_task *) { return Acquire(nullptr, &stream); }));
+  EXPECT_OK(rig.OnDevice(0, [](weft_task *task) {
+    WEFT_TRY(Acquire(task, &stream));
+    return weft_lease_detach(&stream.lease);
+  }));
   rig.Destroy();
   const std::vector<weft_status> reports = rig.TakeReports();
   ASSERT_EQ(reports.size(), 1);
   EXPECT_ERROR(reports[0], WEFT_INVALID, "outlived");
   EXPECT_ERROR(weft_memory_free(&stream, &stream), WEFT_CLOSED, "destroyed");
   EXPECT_ERROR(weft_stream_finish(nullptr, &stream), WEFT_CLOSED, "destroyed");
+}
+
+TEST(Streams, SlowWorkDoesNotHoldUpItsCompany) {
+  const Rig rig({1}, {.workers = 1, .streams = 16});
+  if (!rig.has_workers()) GTEST_SKIP() << "the gate would stop the whole device";
+  Gate gate(rig);
+  uint64_t *counts = rig.Words(8);
+  EXPECT_OK(rig.OnDevice(0, [&](weft_task *task) -> weft_status {
+    weft_completion slow;
+    std::array<weft_completion, 8> quick{};
+    weft_stream stream;
+    WEFT_TRY(Acquire(task, &stream));
+    WEFT_TRY(gate.Block(stream));
+    WEFT_TRY(weft_stream_leave(&stream, &slow));
+    for (uint64_t round = 1; round <= 20; round++) {
+      for (size_t i = 0; i < quick.size(); i++) {
+        WEFT_TRY(Acquire(task, &stream));
+        WEFT_TRY(Mix(stream, counts + i, {.add = 1}));
+        WEFT_TRY(weft_stream_leave(&stream, &quick.at(i)));
+      }
+      for (size_t i = 0; i < quick.size(); i++) {
+        WEFT_TRY(weft_completion_wait(task, quick.at(i)));
+        EXPECT_EQ(counts[i], round);
+      }
+    }
+    EXPECT_ERROR(weft_completion_query(slow), WEFT_BUSY, "not finished");
+    gate.Open();
+    return weft_completion_wait(task, slow);
+  }));
 }
 
 TEST(Streams, SharesHaveALimit) {

@@ -49,7 +49,7 @@ WEFT_MUST_CHECK weft_status weft_stream_check(const weft_stream *stream);
 WEFT_MUST_CHECK weft_status weft_stream_sync(weft_task *task, const weft_stream *stream);
 
 // Ends the hold without waiting. Until the work enqueued so far has finished, the stream stays out
-// of its pool and the task's scope stays open; the scope gets that work's error. With a NULL task
+// of its pool and the task's scope stays open; the scope gets that work's error. Outside a task
 // the runtime's `on_error` gets it. Any thread.
 weft_status weft_stream_release(weft_task *task, const weft_stream *stream);
 
