@@ -8,7 +8,8 @@ const weft_error weft__flow_no_memory = {WEFT_NO_MEMORY, 0, "no memory for a flo
 const weft_error weft__flow_too_deep = {WEFT_FULL, 0, "flows nest deeper than WEFT_MAX_FLOW_DEPTH"};
 const weft_error weft__flow_stopped = {WEFT_CANCELLED, 0, "the flow was stopped"};
 
-weft_flow *weft__flow_spoil(weft_flow *flow, weft_status error) {
+// Inlined, gcc takes the tagged pointer for a flow that is about to be read, and warns.
+__attribute__((noinline)) weft_flow *weft__flow_spoil(weft_flow *flow, weft_status error) {
   if (flow && weft__flow_error(flow)) return flow;
   weft_flow_drop(flow);
   return (weft_flow *)((uintptr_t)error + 1);
