@@ -206,7 +206,7 @@ bool weft__sim_parse_schedule(const char *text) {
   if (!text) text = "";
   size_t length = strcspn(text, ":");
   char *end = NULL;
-  random_state = text[length] ? strtoull(text + length + 1, &end, 0) : seed_of_process();
+  random_state = text[length] ? strtoull(text + length + 1, &end, 10) : seed_of_process();
   for (weft_simulator_schedule i = WEFT_SIMULATOR_THREADS; i <= WEFT_SIMULATOR_RANDOM; i++) {
     if (strlen(names[i]) != length || strncmp(names[i], text, length) != 0) continue;
     schedule = i;

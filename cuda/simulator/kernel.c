@@ -196,6 +196,8 @@ static cudaError_t launch(const cudaLaunchConfig_t *config, const struct CUkern_
                           void **arguments) {
   SIM_TRY(check(kernel));
   SIM_REQUIRE(config && (arguments || !kernel->argument_count), cudaErrorInvalidValue);
+  for (size_t i = 0; i < kernel->argument_count; i++)
+    SIM_REQUIRE(arguments[i], cudaErrorInvalidValue);
   const dim3 block = config->blockDim;
   SIM_REQUIRE(fits(config->gridDim, INT32_MAX, SIM_GRID_HEIGHT, SIM_GRID_HEIGHT) &&
                   fits(block, SIM_BLOCK_THREADS, SIM_BLOCK_THREADS, SIM_BLOCK_DEPTH) &&

@@ -120,13 +120,16 @@ cudaError_t cudaFreeAsync(void *devPtr, cudaStream_t hStream) {
   struct sim_allocation *allocation = weft__sim_find_allocation(devPtr);
   SIM_REQUIRE(allocation && allocation->start == devPtr && !allocation->borrowed,
               cudaErrorInvalidValue);
-  struct sim_work *work = weft__sim_work_create(NULL, NULL, 0);
-  SIM_REQUIRE(work, cudaErrorMemoryAllocation);
-  if (weft__sim_device(hStream->object.device)->fault) {
-    weft__sim_work_release(work);
-    weft__sim_wait_device(hStream->object.device);  // a twin may still be running
+  // After a fault, or with no memory to queue it, freeing waits for the twins that may still run.
+  const int device = hStream->object.device;
+  struct sim_work *work =
+      weft__sim_device(device)->fault ? NULL : weft__sim_work_create(NULL, NULL, 0);
+  const cudaError_t queued = work ? weft__sim_enqueue(hStream, work) : cudaErrorMemoryAllocation;
+  if (queued == cudaErrorMemoryAllocation) {
+    weft__sim_thread()->last_error = call_.earlier_error;
+    weft__sim_wait_device(device);
   } else {
-    SIM_TRY(weft__sim_enqueue(hStream, work));
+    SIM_TRY(queued);
     work->owned = devPtr;  // the stream holds the work, and cannot run it before the lock is free
     allocation->borrowed = true;
   }

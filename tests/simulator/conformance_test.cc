@@ -87,6 +87,8 @@ TEST_F(Conformance, BadLaunchesAreRefusedAndHarmless) {
   EXPECT_OK(cudaKernelSetAttributeForDevice(append_digit,
                                             cudaFuncAttributeMaxDynamicSharedMemorySize, 60000, 0));
   EXPECT_OK(launch(dim3(1), dim3(1), 60000));
+  arguments[1] = nullptr;
+  EXPECT_CODE(launch(dim3(1), dim3(1), 0), cudaErrorInvalidValue);
   EXPECT_OK(cudaStreamSynchronize(first));
   EXPECT_EQ(*number, 1);
   cudaKernel_t missing = nullptr;
