@@ -94,7 +94,7 @@ void Measure(benchmark::State &state, const std::function<void()> &once) {
   for ([[maybe_unused]] auto iteration : state) once();
 }
 
-enum class Way { kFlow, kLoop, kGraph, kPrebuiltGraph, kCub };
+enum class Way { kFlow, kLoop, kGraph, kEarlyGraph, kPrebuiltGraph, kCub };
 
 // `rounds` rounds of `steps` kernels that add one to a counter.
 void Count(benchmark::State &state, Rig &rig, Way way, size_t rounds, size_t steps) {
@@ -133,11 +133,12 @@ std::vector<float> MaxwellAfter(size_t steps) {
 
 void Maxwell(benchmark::State &state, Rig &rig, Way way) {
   // Building a graph of every step costs more than it saves, so /graph replays a short one.
-  const size_t unrolled = way == Way::kGraph ? 20 : kRounds;
+  const size_t unrolled = way == Way::kPrebuiltGraph ? kRounds : 20;
   static std::vector<float> expected = MaxwellAfter(kRounds);
   std::vector<float> host = MaxwellAfter(0);
   const maxwell_fields fields = maxwell_fields_in(rig.Upload(host), kSide);
-  const auto step = [&] { LaunchMaxwellStep(rig.stream, fields); };
+  const auto launch = way == Way::kEarlyGraph ? LaunchMaxwellStepEarly : LaunchMaxwellStep;
+  const auto step = [&] { launch(rig.stream, fields); };
   cudaGraphExec_t prebuilt = way == Way::kPrebuiltGraph ? rig.Capture(unrolled, step) : nullptr;
   const auto solve = [&] {
     if (way == Way::kFlow) {
@@ -208,6 +209,7 @@ CASE("flow_chain/loop", Chain, kLoop);
 CASE("flow_maxwell/weft", Maxwell, kFlow);
 CASE("flow_maxwell/loop", Maxwell, kLoop);
 CASE("flow_maxwell/graph", Maxwell, kGraph);
+CASE("flow_maxwell/graph_pdl", Maxwell, kEarlyGraph);
 CASE("flow_maxwell/prebuilt_graph", Maxwell, kPrebuiltGraph);
 CASE("flow_reduce/weft", Reduce, kFlow);
 CASE("flow_reduce/cub", Reduce, kCub);

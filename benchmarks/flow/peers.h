@@ -8,6 +8,8 @@
 
 void LaunchIncrement(cudaStream_t stream, unsigned *counter);
 void LaunchMaxwellStep(cudaStream_t stream, const maxwell_fields &fields);
+// The same with programmatic dependent launch, which flows use too.
+void LaunchMaxwellStepEarly(cudaStream_t stream, const maxwell_fields &fields);
 cudaError_t CubSum(cudaStream_t stream, void *scratch, size_t &scratch_bytes, const float *data,
                    int count, float *sum);
 

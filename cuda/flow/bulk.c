@@ -6,6 +6,7 @@
 #include <weft/task.h>
 
 #include "cuda/flow/arguments.h"
+#include "cuda/flow/kernel.h"
 #include "cuda/flow/lane.h"
 
 struct bulk {

@@ -2,6 +2,7 @@
 #include <weft/cuda_status.h>
 
 #include "cuda/flow/arguments.h"
+#include "cuda/flow/kernel.h"
 #include "cuda/flow/lane.h"
 
 struct launch {
@@ -16,8 +17,8 @@ static weft_status run_launch(struct weft__run *run, const struct weft__step *st
   const struct launch *launch = (const struct launch *)step;
   struct weft__lane *lane = NULL;
   WEFT_TRY(weft__lane_enter(run, WEFT_FOREVER, &lane));
-  return weft__launch_checked(&lane->stream, launch->kernel, launch->shape, launch->args,
-                              launch->count);
+  return weft__launch_plain(&lane->stream, launch->kernel, launch->shape, launch->args,
+                            launch->count);
 }
 
 weft_flow *weft_flow_launch(weft_flow *flow, weft_kernel *kernel, weft_launch launch,

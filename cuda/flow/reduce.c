@@ -3,6 +3,7 @@
 #include <weft/memory.h>
 
 #include "cuda/flow/arguments.h"
+#include "cuda/flow/kernel.h"
 #include "cuda/flow/lane.h"
 #include "cuda/flow/reductions.h"
 
@@ -20,9 +21,7 @@ struct reduce {
 static weft_status fold(const struct reduce *reduce, const struct weft__lane *lane,
                         const void *data, size_t count, unsigned blocks) {
   const struct weft__reduction job = {data, count, lane->partials, lane->result};
-  const weft_argument args[] = {WEFT_ARGUMENT(job), reduce->identity[0]};
-  const weft_launch launch = {.grid.x = blocks, .block.x = WEFT__BLOCK_THREADS};
-  return weft__launch_checked(&lane->stream, reduce->kernel, launch, args, 2);
+  return weft__launch_reduction(&lane->stream, reduce->kernel, blocks, job, reduce->identity[0]);
 }
 
 static weft_status run_reduce(struct weft__run *run, const struct weft__step *step) {

@@ -1,6 +1,7 @@
 // Replays the rounds of a repeat as a CUDA graph. The lane holds its stream from before the capture
 // until after the last launch, and earlier rounds have loaded every kernel and made every buffer.
 #include <weft/cuda_status.h>
+#include <weft/hooks.h>
 #include <weft/task.h>
 
 #include "cuda/flow/lane.h"
@@ -30,7 +31,9 @@ static weft_status capture(struct weft__run *run, const weft_flow *body, struct 
   cudaStream_t stream = ((struct weft__lane *)run->latest)->stream.cuda;
   WEFT_TRY(weft_cuda(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal)));
   run->recording = true;
+  weft_task_forbid_waits(run->task, "a repeat is capturing its stream");
   weft_status status = run_rounds(run, body, start, rounds);
+  weft_task_forbid_waits(run->task, NULL);
   run->recording = false;
   cudaGraph_t graph = NULL;
   status = weft__worse(status, weft_cuda(cudaStreamEndCapture(stream, &graph)));

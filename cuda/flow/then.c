@@ -1,5 +1,6 @@
 // One-thread kernels that turn an outcome into a value.
 #include "cuda/flow/arguments.h"
+#include "cuda/flow/kernel.h"
 #include "cuda/flow/lane.h"
 
 struct then {

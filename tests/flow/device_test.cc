@@ -151,6 +151,11 @@ TEST_F(DeviceFlow, AFixedFunctionThatWaitsFailsAndLeavesTheStreamUsable) {
   };
   EXPECT_SAYS(Wait(weft_flow_repeat_n(weft_flow_enqueue_fixed(Just(0), wait, nullptr), 130), gpu),
               "cudaStreamSynchronize");
+  const auto park = [](void *, const weft_stream *) {
+    return weft_sleep(weft_task_current(), 1000);
+  };
+  EXPECT_SAYS(Wait(weft_flow_repeat_n(weft_flow_enqueue_fixed(Just(0), park, nullptr), 130), gpu),
+              "capturing");
   EXPECT_EQ(Result(Constant(4)).u64, 4);
 }
 

@@ -22,7 +22,8 @@ class RandomFlow : public DeviceFixture {
   // What the interpreter makes of the program. Clears the cells.
   std::string Interpret(const Program &program) {
     std::fill_n(cells, Machine::kCells, 0);
-    model = {.group = host, .cells = {Machine::kCells, uint64_t{0}}};
+    model = {.group = host};
+    model.cells.assign(Machine::kCells, uint64_t{0});
     program.interpret(model);
     return Describe(model.outcome, {1, {{.u64 = model.value}}});
   }

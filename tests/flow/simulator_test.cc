@@ -58,7 +58,7 @@ TEST_F(SimulatedFlow, AFaultReachesTheErrorHandlerThroughAnotherDevice) {
   weft_flow *flow = Call(weft_flow_continues_on(Increment(Constant(1)), second_gpu), fault);
   flow = weft_flow_continues_on(Increment(flow), host);
   EXPECT_EQ(Wait(weft_flow_upon_error(flow, native, nullptr), gpu), "(700)");
-  EXPECT_SAYS(Wait(Counted(Increment(Just(0))), gpu), "illegal");
+  EXPECT_SAYS(Wait(Counted(Increment(Just(0))), gpu), "cudaErrorIllegalAddress");
   EXPECT_EQ(Wait(Constant(3), second_gpu), "(3)");
   EXPECT_EQ(calls, 0);
   ExpectMemoryReturned();

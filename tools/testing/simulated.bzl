@@ -30,7 +30,11 @@ simulated = rule(
     attrs = {
         "deps": attr.label_list(providers = [CcInfo]),
         "_real": attr.label_list(default = ["//:cublas", "//:cudart"]),
-        "_simulator": attr.label_list(default = ["//blas/simulator", "//cuda/simulator"]),
+        "_simulator": attr.label_list(default = [
+            "//blas/simulator",
+            "//cuda/flow:reductions_twins",
+            "//cuda/simulator",
+        ]),
     },
     doc = "`deps`, for linking only, with the simulator in place of cudart and cuBLAS.",
 )

@@ -9,6 +9,7 @@
 
 #include <weft/buffer.h>
 #include <weft/completion.h>
+#include <weft/cuda_flow.h>
 #include <weft/cuda_status.h>
 #include <weft/device.h>
 #include <weft/enrol.h>

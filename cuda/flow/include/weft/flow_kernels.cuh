@@ -95,6 +95,18 @@ __device__ void then(const typename P::values &values, const typename P::args &a
 
 #ifdef __CUDACC__
 
+// A flow launches these kernels before the one ahead of them has quite ended, which hides much of
+// the gap between the two. So each begins here. The result is always true: the compiler may move a
+// read-only load above the wait, but not above a branch that it cannot foresee.
+__device__ inline bool await_earlier_work() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+  return clock64() != -1;
+#else
+  return true;
+#endif
+}
+
 template <class P, auto fn>
 __device__ void bulk(const typename P::values &values, const typename P::args &args,
                      weft__range range) {
@@ -169,14 +181,14 @@ __device__ void reduce(const weft__reduction &job, const T &identity) {
 #define WEFT__KERNEL(name, body, A, B, C)                                         \
   extern "C" __global__ void __launch_bounds__(WEFT__BLOCK_THREADS)               \
       name(const __grid_constant__ A a, const __grid_constant__ B b, const C c) { \
-    body(a, b, c);                                                                \
+    if (weft__flow::await_earlier_work()) body(a, b, c);                          \
   }
 
-#define WEFT_REDUCE_KERNEL(name, fn)                                   \
-  using name##_element = decltype(weft__flow::element(fn));            \
-  extern "C" __global__ void __launch_bounds__(WEFT__BLOCK_THREADS)    \
-      name(const weft__reduction job, const name##_element identity) { \
-    weft__flow::reduce<name##_element, fn>(job, identity);             \
+#define WEFT_REDUCE_KERNEL(name, fn)                                                             \
+  using name##_element = decltype(weft__flow::element(fn));                                      \
+  extern "C" __global__ void __launch_bounds__(WEFT__BLOCK_THREADS)                              \
+      name(const weft__reduction job, const name##_element identity) {                           \
+    if (weft__flow::await_earlier_work()) weft__flow::reduce<name##_element, fn>(job, identity); \
   }
 
 #else  // the simulator's twins
