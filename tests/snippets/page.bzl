@@ -1,21 +1,26 @@
 """The tests of one page of the manual."""
 
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library", "cc_test")
+load("//cuda/flow:defs.bzl", "weft_flow_kernels")
 load("//tests/mpi:mpirun.bzl", "mpirun_test")
 load("//tools:fatbin.bzl", "weft_fatbin")
 load("//tools/testing:simulated.bzl", "simulated")
 
-def page(name, programs, has_kernels):
+def page(name, programs, kernels):
     """Builds each program as a user would, with none of Weft's own macros.
 
     Args:
       name: The test_suite.
       programs: Each source file's dependencies.
-      has_kernels: Whether the package holds kernels.cu.
+      kernels: The package's kernels.cu, which may be empty.
     """
-    if has_kernels:
+    kernel_deps = [":kernels"] if kernels else []
+    if "<weft/flow_kernels.cuh>" in kernels:
+        weft_flow_kernels(name = "kernels", src = "kernels.cu")
+        kernel_deps.append(":kernels_twins")
+    elif kernels:
         weft_fatbin(name = "kernels", src = "kernels.cu")
-    cc_library(name = "page", includes = ["."], deps = [":kernels"] if has_kernels else [])
+    cc_library(name = "page", includes = ["."], deps = kernel_deps)
     tests = []
     for src, deps in programs.items():
         test, _, extension = src.partition(".")

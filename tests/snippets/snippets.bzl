@@ -73,7 +73,7 @@ def _snippets_repository_impl(ctx):
             Label(":page.bzl"),
             package,
             deps,
-            bool(kernels),
+            kernels,
         ))
         suites.append("//" + package)
     ctx.file("BUILD.bazel", 'test_suite(name = "snippets", tests = %r, visibility = %r)\n' % (
