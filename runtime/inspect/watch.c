@@ -6,6 +6,7 @@
 #include "runtime/group.h"
 #include "runtime/inspect/output.h"
 #include "runtime/wait.h"
+#include "runtime/spawned.h"
 
 alignas(WEFT__LINE) uint32_t weft__watchers;
 
@@ -51,11 +52,19 @@ static struct weft__trace_event event_on(const struct weft__worker *worker,
   return event;
 }
 
+// A task that is ending has no context any more.
+static const char *name_of(const weft_task *task) {
+  if (task->origin->kind == WEFT__JOB) {
+    return WEFT__CONTAINER(task->origin, struct weft__job, work)->context->name;
+  }
+  return WEFT__CONTAINER(task->origin, struct weft__spawned, work)->name;
+}
+
 void weft__note_task(weft_task *task, enum weft__trace_kind kind) {
   weft__await_thaw();
   struct weft__trace_event event = event_on(weft__worker_of(task), kind);
   event.task = task->listing.id;
-  const char *name = task->context ? task->context->name : NULL;
+  const char *name = name_of(task);
   if (kind == WEFT__TRACE_PARK) name = task->source ? weft__waits_for(task) : "its turn";
   weft__copy_text(event.name, sizeof event.name, name);
   weft__trace_record(&event);
