@@ -47,7 +47,7 @@ static struct weft__trace_event event_on(const struct weft__worker *worker,
   struct weft__trace_event event = {
       .key = worker,
       .index = (int16_t)(worker->is_seat ? WEFT__SEAT : worker->index),
-      .kind = kind};
+      .kind = (uint8_t)kind};
   weft__copy_text(event.row, sizeof event.row, worker->group->name);
   return event;
 }
