@@ -3,11 +3,20 @@
 
 #include <algorithm>
 #include <cstring>
+#include <filesystem>
 
 #include "tests/runtime/fixture.h"
 
 extern "C" {
 #include "runtime/topology.h"
+
+// While this is set, Weft finds its files under that folder.
+static std::string fake_root;
+
+FILE *__real_fopen(const char *path, const char *mode);
+__attribute__((used)) FILE *__wrap_fopen(const char *path, const char *mode) {
+  return __real_fopen(fake_root.empty() ? path : (fake_root + path).c_str(), mode);
+}
 }
 
 namespace {
@@ -53,7 +62,8 @@ TEST_F(Options, AffinityMaskIsSmallerThanTheMachine) {
   AllowCpus(all);
 }
 
-// Lays out /proc and /sys under a fresh folder, and reads the quota from there.
+// Lays out /proc and /sys under a fresh folder, and reads the quota from there. A runtime that is
+// made meanwhile must keep to it.
 int QuotaOf(std::initializer_list<std::pair<const char *, const char *>> files) {
   std::string root = testing::TempDir() + "/cgroupXXXXXX";
   EXPECT_NE(mkdtemp(root.data()), nullptr);
@@ -65,7 +75,15 @@ int QuotaOf(std::initializer_list<std::pair<const char *, const char *>> files) 
     fputs(text, file);
     fclose(file);
   }
-  return weft__cpu_quota(root.c_str());
+  int quota = weft__cpu_quota(root.c_str()), cpus = static_cast<int>(AllowedCpus().size());
+  fake_root = root;
+  weft_runtime *runtime = nullptr;
+  EXPECT_OK(weft_runtime_create(nullptr, &runtime));
+  EXPECT_EQ(weft_group_workers(weft_runtime_host(runtime)), quota ? std::min(quota, cpus) : cpus);
+  EXPECT_OK(weft_runtime_destroy(runtime));
+  fake_root.clear();
+  std::filesystem::remove_all(root);
+  return quota;
 }
 
 int QuotaOfV2(const char *own, const char *parent = "max 100000\n") {

@@ -77,7 +77,7 @@ TEST_F(RacesDeathTest, ThreadSanitizerReportsARaceBetweenTasks) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   auto race = [&](bool forked) {
     Start(2);
-    static int shared;
+    int shared = 0;
     Occupancy writers;
     auto write = [&](weft_task *) {
       writers.Enter();
