@@ -94,15 +94,16 @@ static struct weft__claim *take_claim(struct weft__owner *owner) {
   }
 }
 
-// `claim` is in use, or NULL along with `owner`.
-static weft_lease begin(struct weft__owner *owner, struct weft__claim *claim, weft_pool *pool,
+// `claim` is in use, or NULL along with `task`.
+static weft_lease begin(const weft_task *task, struct weft__claim *claim, weft_pool *pool,
                         uint32_t index) {
   struct weft__slot *slot = &pool->slots[index];
   weft_lease lease = {slot->resource, pool, index, WEFT__LOAD(&slot->generation, RELAXED) + 1};
-  WEFT__STORE(&slot->owner, owner, RELAXED);
+  WEFT__STORE(&slot->owner, weft__owner_of(task), RELAXED);
   slot->claim = claim;
   WEFT__STORE(&slot->generation, lease.generation, RELEASE);  // pairs with `win`
   if (claim) {
+    WEFT__STORE(&claim->scope, task->context->scope, RELAXED);
     claim->slot = index;
     claim->generation = lease.generation;
     stop_using(claim, (uintptr_t)pool);
@@ -110,14 +111,14 @@ static weft_lease begin(struct weft__owner *owner, struct weft__claim *claim, we
   return lease;
 }
 
-weft_status weft__lease_begin(struct weft__owner *owner, weft_pool *pool, uint32_t slot,
+weft_status weft__lease_begin(const weft_task *task, weft_pool *pool, uint32_t slot,
                               weft_lease *lease) {
-  struct weft__claim *claim = owner ? take_claim(owner) : NULL;
-  if (owner && !claim) {
+  struct weft__claim *claim = task ? take_claim(weft__owner_of(task)) : NULL;
+  if (task && !claim) {
     weft__gate_put(&pool->gate, slot);
     return &weft__no_memory;
   }
-  *lease = begin(owner, claim, pool, slot);
+  *lease = begin(task, claim, pool, slot);
   return WEFT_OK;
 }
 
@@ -172,30 +173,72 @@ weft_status weft_lease_adopt(weft_task *task, weft_lease *lease) {
   if (!task) task = weft_task_current();
   if (!task) return WEFT__ERROR(WEFT_INVALID, "only a task can adopt a lease");
   if (!lease) return &not_held;
-  struct weft__owner *owner = weft__owner_of(task);
-  struct weft__claim *claim = take_claim(owner);
+  struct weft__claim *claim = take_claim(weft__owner_of(task));
   if (!claim) return &weft__no_memory;
   weft_status status = end(task, *lease);
   if (status)
     stop_using(claim, FREE);
   else
-    *lease = begin(owner, claim, lease->pool, lease->slot);
+    *lease = begin(task, claim, lease->pool, lease->slot);
   return status;
 }
 
-static void release_claims(weft_task *task, struct weft__claim *claims, uint32_t count) {
-  for (uint32_t i = count; i--;) {
-    uintptr_t pool = WEFT__LOAD(&claims[i].pool, RELAXED);
-    if (pool == FREE) continue;
-    weft_lease lease = claimed(&claims[i], pool);
-    stop_using(&claims[i], FREE);
-    if (win(lease)) {
-      WEFT__STORE(&lease.pool->slots[lease.slot].owner, NULL, RELAXED);
-      pass_on(task, lease.pool, lease.slot);
-    } else {
-      weft__pool_count_stale(lease.pool, -1);
-    }
+// `claim` is in use.
+static void release_claim(weft_task *task, struct weft__claim *claim, uintptr_t pool) {
+  weft_lease lease = claimed(claim, pool);
+  stop_using(claim, FREE);
+  if (win(lease)) {
+    WEFT__STORE(&lease.pool->slots[lease.slot].owner, NULL, RELAXED);
+    pass_on(task, lease.pool, lease.slot);
+  } else {
+    weft__pool_count_stale(lease.pool, -1);
   }
+}
+
+// Newest first, more or less.
+static inline void each_claim(weft_task *task, weft_scope *scope,
+                              void (*visit)(weft_task *, struct weft__claim *, weft_scope *)) {
+  struct weft__owner *owner = weft__owner_of(task);
+  // Pairs with take_claim.
+  for (struct weft__claims *block = WEFT__LOAD(&owner->more, ACQUIRE); block; block = block->older)
+    for (uint32_t i = block->count; i--;) visit(task, &block->claims[i], scope);
+  for (uint32_t i = WEFT__FIRST_CLAIMS; i--;) visit(task, &owner->first[i], scope);
+}
+
+static bool is_inside(const struct weft__claim *claim, const weft_scope *scope) {
+  return WEFT__LOAD(&claim->scope, RELAXED) == scope;
+}
+
+// A job that was forked outside the scope may be looking at the claim, for a few instructions.
+static void release_if_inside(weft_task *task, struct weft__claim *claim, weft_scope *scope) {
+  for (unsigned spins = 0; is_inside(claim, scope); weft__relax(&spins)) {
+    uintptr_t pool = WEFT__LOAD(&claim->pool, RELAXED);
+    if (pool == FREE) return;
+    if (!try_use(claim, pool)) continue;
+    if (is_inside(claim, scope))
+      release_claim(task, claim, pool);
+    else
+      stop_using(claim, pool);
+    return;
+  }
+}
+
+static void move_out(weft_task *task, struct weft__claim *claim, weft_scope *outer) {
+  weft_scope *inner = task->context->scope;
+  if (is_inside(claim, inner)) WEFT__CAS(&claim->scope, &inner, outer);
+}
+
+void weft__owner_leave_scope(weft_task *task, weft_scope *outer, bool failed) {
+  if (!WEFT__LOAD(&weft__owner_of(task)->cursor, RELAXED)) return;
+  if (failed) each_claim(task, task->context->scope, release_if_inside);
+  each_claim(task, outer, move_out);
+}
+
+// No job is left to share the claims with.
+static void release_if_taken(weft_task *task, struct weft__claim *claim, weft_scope *scope) {
+  (void)scope;
+  uintptr_t pool = WEFT__LOAD(&claim->pool, RELAXED);
+  if (pool != FREE) release_claim(task, claim, pool);
 }
 
 void weft__owner_release_all(weft_task *task) {
@@ -204,9 +247,7 @@ void weft__owner_release_all(weft_task *task) {
   // A recycle function may take other leases.
   while (owner->cursor) {
     owner->cursor = 0;
-    for (struct weft__claims *block = owner->more; block; block = block->older)
-      release_claims(task, block->claims, block->count);
-    release_claims(task, owner->first, WEFT__FIRST_CLAIMS);
+    each_claim(task, NULL, release_if_taken);
   }
   for (struct weft__claims *block; (block = owner->more);) {
     owner->more = block->older;

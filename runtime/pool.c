@@ -76,7 +76,7 @@ weft_status weft_pool_acquire(weft_task *task, weft_pool *pool, weft_duration ti
   if (!task) task = weft_task_current();
   uint32_t slot = 0;
   WEFT_TRY(weft__gate_take(task, &pool->gate, timeout, &slot));
-  return weft__lease_begin(weft__owner_of(task), pool, slot, lease);
+  return weft__lease_begin(task, pool, slot, lease);
 }
 
 // Fills `order` with the pools' indexes, by address.
@@ -135,7 +135,7 @@ weft_status weft__pool_collect(weft_task *task, weft_pool *pool, struct weft__ti
                                weft_lease *lease) {
   uint32_t slot = 0;
   WEFT_TRY(weft__gate_collect(ticket, &slot));
-  return weft__lease_begin(weft__owner_of(task), pool, slot, lease);
+  return weft__lease_begin(task, pool, slot, lease);
 }
 
 weft_pool *weft__pool_of_source(const struct weft__source *source) {

@@ -5,6 +5,7 @@
 #include "runtime/forks.h"
 #include "runtime/group.h"
 #include "runtime/inspect/watch.h"
+#include "runtime/lease.h"
 #include "runtime/spawned.h"
 #include "runtime/task.h"
 #include "runtime/timers.h"
@@ -133,7 +134,9 @@ static void run_body(weft_task *task, weft_scope *scope, weft_fn body, void *arg
   // A fork takes its context when it is published, so the private ones must go first.
   weft__forks_publish(weft__worker_of(task));
   weft__set_context(task, &context);
-  take_status(scope, body(task, arg));
+  weft_status status = body(task, arg);
+  take_status(scope, status);
+  weft__owner_leave_scope(task, outer->scope, status != WEFT_OK);
   if (task->listens_to == scope) weft__stop_listening(task);
   weft__set_context(task, outer);
   weft__watch_point();

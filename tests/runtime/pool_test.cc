@@ -287,6 +287,28 @@ TEST_P(Pools, ATasksEndReleasesHoweverManyLeasesItHolds) {
   EXPECT_OK(weft_pool_destroy(many));
 }
 
+TEST_P(Pools, AFailedScopeBodyReleasesWhatWasTakenInsideIt) {
+  Release();
+  weft_pool *many = MakePool(10);
+  auto take = [&](weft_task *task, size_t) {
+    weft_lease lease;
+    return weft_pool_acquire(task, many, WEFT_NO_WAIT, &lease);
+  };
+  auto take_and_fail = [&](weft_task *task) -> weft_status {
+    EXPECT_OK(Scope(task, [&](weft_task *inner) { return ForkEach(inner, 5, take); }));
+    EXPECT_OK(take(task, 0));
+    EXPECT_EQ(weft_pool_idle(many), 2u);
+    return &kFirstError;
+  };
+  EXPECT_OK(Run([&](weft_task *task) {
+    EXPECT_OK(take(task, 0));
+    EXPECT_OK(Scope(task, [&](weft_task *body) { return take(body, 0); }));
+    EXPECT_EQ(Scope(task, take_and_fail), &kFirstError);
+    EXPECT_EQ(weft_pool_idle(many), 8u);
+  }));
+  EXPECT_OK(weft_pool_destroy(many));
+}
+
 TEST_P(Pools, TwoRuntimesShareOnePool) {
   weft_runtime_options options = {.host = {.workers = 1}};
   weft_runtime *second = nullptr;

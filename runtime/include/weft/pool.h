@@ -11,7 +11,8 @@ WEFT__BEGIN
 enum { WEFT_MAX_POOL_SIZE = 1 << 24, WEFT_MAX_ACQUIRE = 16 };
 
 // A lease belongs to the task that acquired it, and to that task's forked jobs. When the task
-// ends, what it still owns is released. A lease may be copied; all copies die at its release.
+// ends, what it still owns is released; so is what it took inside a scope whose body fails. A lease
+// may be copied; all copies die at its release.
 typedef struct weft_lease {
   void *resource;
   weft_pool *pool;

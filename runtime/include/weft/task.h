@@ -41,8 +41,9 @@ typedef struct weft_scope_options {
 } weft_scope_options;
 
 // Calls `body`, then waits for everything spawned inside it, and returns the first error. The
-// body's locals die before its children do: keep shared data in the caller's frame. `options` may
-// be NULL. Tasks only; may park, and cancellation does not cut that wait short.
+// body's locals die before its children do: keep shared data in the caller's frame. If `body`
+// fails, the leases that the task took inside it are released before the wait. `options` may be
+// NULL. Tasks only; may park, and cancellation does not cut that wait short.
 WEFT_MUST_CHECK weft_status weft_scope_run(weft_task *task, weft_fn body, void *arg,
                                            const weft_scope_options *options);
 
