@@ -50,7 +50,8 @@ def _tidy_impl(target, ctx):
     context = cc_common.merge_compilation_contexts(
         compilation_contexts = [t[CcInfo].compilation_context for t in [target] + private],
     )
-    srcs = [src for src in ctx.rule.files.srcs if src.is_source and src.extension in ("c", "cc")]
+    own = [src for src in ctx.rule.files.srcs if src.owner.package == ctx.label.package]
+    srcs = [src for src in own if src.is_source and src.extension in ("c", "cc")]
     return [OutputGroupInfo(tidy = depset([_tidy(ctx, src, context) for src in srcs]))]
 
 tidy = aspect(

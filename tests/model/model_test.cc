@@ -1,0 +1,169 @@
+// WEFT_MODEL_DEEPER=N allows N more deviations, WEFT_MODEL_SAMPLES sets the number of random runs,
+// and WEFT_MODEL_SEED the seed of the first.
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+
+#include "tests/model/checker/explore.h"
+#include "tests/model/scenarios.h"
+
+namespace {
+
+long Setting(const char *name, long fallback) {
+  const char *text = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): there is one thread
+  return text ? std::strtol(text, nullptr, 10) : fallback;
+}
+
+struct Scenario {
+  const char *name;
+  void (*run)();
+  int deviations;
+};
+
+#define SCENARIO(name, deviations) \
+  Scenario {                       \
+    #name, name, deviations        \
+  }
+
+class Model : public testing::TestWithParam<Scenario> {};
+
+TEST_P(Model, NoRunFails) {
+  model_search search = {
+      .deviations = GetParam().deviations + static_cast<int>(Setting("WEFT_MODEL_DEEPER", 0)),
+      .samples = Setting("WEFT_MODEL_SAMPLES", 2000),
+      .seed = static_cast<uint64_t>(Setting("WEFT_MODEL_SEED", 0))};
+  EXPECT_EXIT(model_explore(GetParam().run, search), testing::ExitedWithCode(0), "");
+}
+
+const Scenario kScenarios[] = {
+    SCENARIO(deque_owner_and_thief_meet, 4),
+    SCENARIO(deque_grows_under_thieves, 3),
+    SCENARIO(queue_loses_nothing, 4),
+    SCENARIO(event_is_set_as_waits_expire, 2),
+    SCENARIO(pool_is_contended, 2),
+    SCENARIO(pool_slots_are_reused, 2),
+    SCENARIO(waiter_withdraws_at_a_release, 2),
+    SCENARIO(line_is_swept_while_it_is_served, 2),
+    SCENARIO(pool_closes_on_waiters, 2),
+    SCENARIO(semaphore_is_destroyed_by_its_taker, 2),
+    SCENARIO(channel_closes_on_senders, 2),
+    SCENARIO(mutex_is_unlocked_by_a_stranger, 1),
+    SCENARIO(frozen_in_acquire_or_release, 2),
+    SCENARIO(frozen_in_withdrawal, 2),
+    SCENARIO(forks_run_once, 1),
+    SCENARIO(forks_run_once_for_a_guest, 1),
+    SCENARIO(forks_run_once_without_membarrier, 1),
+    SCENARIO(fork_of_a_blocked_task_starts, 1),
+    SCENARIO(spawn_of_a_blocked_task_starts, 1),
+    SCENARIO(spawn_of_a_blocked_guest_starts, 1),
+    SCENARIO(spawn_starts_without_membarrier, 1),
+    SCENARIO(task_woken_by_a_blocked_task_resumes, 1),
+    SCENARIO(submissions_meet_sleepers, 1),
+    SCENARIO(poller_is_requested_as_it_idles, 1),
+    SCENARIO(task_parks_as_it_is_woken, 1),
+    SCENARIO(wait_is_granted_cancelled_and_expired, 1),
+    SCENARIO(needy_task_is_cancelled_at_a_release, 1),
+    SCENARIO(nested_scopes_are_cancelled, 1),
+    SCENARIO(lease_is_released_as_its_owner_ends, 1),
+    SCENARIO(jobs_share_their_owners_claims, 1),
+    SCENARIO(fork_moves_and_blocks, 1),
+    SCENARIO(shutdown_meets_a_submission, 1),
+    SCENARIO(snapshot_meets_running_tasks, 1),
+};
+
+constexpr auto kName = [](const auto &tested) { return tested.param.name; };
+INSTANTIATE_TEST_SUITE_P(Shipped, Model, testing::ValuesIn(kScenarios), kName);
+
+struct Planted {
+  const char *name;
+  void (*scenario)();
+  model_bug bug;
+  const char *symptom;
+};
+
+class Bug : public testing::TestWithParam<Planted> {};
+
+TEST_P(Bug, IsCaught) {
+  model_search search = {.deviations = 1, .samples = 200'000, .bug = GetParam().bug};
+  EXPECT_EXIT(model_explore(GetParam().scenario, search), testing::ExitedWithCode(1),
+              GetParam().symptom);
+}
+
+const Planted kPlanted[] = {
+    {"PopDropsItsFence",
+     deque_owner_and_thief_meet,
+     {MODEL_RELAXED, "weft__deque_pop", "SWAP"},
+     "uses_left|race"},
+    {"PopTakesTheLastItemUnchecked",
+     deque_owner_and_thief_meet,
+     {MODEL_BLIND, "weft__deque_pop", "CAS"},
+     "uses_left|race"},
+    {"PushDoesNotRelease",
+     deque_owner_and_thief_meet,
+     {MODEL_RELAXED, "weft__deque_push", "STORE &deque->bottom"},
+     "race"},
+    {"ThiefReadsAStaleBottom",
+     deque_owner_and_thief_meet,
+     {MODEL_RELAXED, "weft__deque_steal", "LOAD &deque->bottom"},
+     "uses_left|race"},
+    {"GrowthDoesNotRelease", deque_grows_under_thieves, {MODEL_RELAXED, "grow", "STORE"}, "race"},
+    {"QueueOverwritesItsOutbox",
+     queue_loses_nothing,
+     {MODEL_BLIND, "put_back", "CAS"},
+     "uses_left"},
+    {"SeizureDropsItsBarrier", forks_run_once, {MODEL_NO_BARRIER}, "race|runs"},
+    {"ForkDoesNotRelease", forks_run_once, {MODEL_RELAXED, "weft__set_newest", "STORE"}, "race"},
+    {"JoinIgnoresTheSignal",
+     forks_run_once,
+     {MODEL_SKIPPED, "weft__set_newest", "LOAD"},
+     "race|runs"},
+    {"SleeperDropsItsBarrier", spawn_of_a_blocked_task_starts, {MODEL_NO_BARRIER}, "hang"},
+    {"SleeperLeavesWorkersUnwatched",
+     spawn_of_a_blocked_task_starts,
+     {MODEL_SKIPPED, "watch_all", "OR"},
+     "hang"},
+    {"SleeperOverlooksPrivateForks",
+     fork_of_a_blocked_task_starts,
+     {MODEL_SKIPPED, "weft__forks_has_private", "LOAD &worker->forks.newest"},
+     "hang"},
+    {"SleeperOverlooksAWokenTask",
+     task_woken_by_a_blocked_task_resumes,
+     {MODEL_SKIPPED, "weft__group_has_work", "LOAD &worker->next"},
+     "hang"},
+    {"WakerReadsAStaleIdleCount",
+     submissions_meet_sleepers,
+     {MODEL_RELAXED, "weft__notify", "LOAD"},
+     "hang"},
+    {"ParkSkipsItsRecheck",
+     task_parks_as_it_is_woken,
+     {MODEL_BLIND, "weft__waiter_try_park", "CAS"},
+     "hang"},
+    {"BlockSkipsItsRecheck", pool_is_contended, {MODEL_BLIND, "weft__waiter_block", "CAS"}, "hang"},
+    {"WaiterDoesNotAcquire",
+     pool_is_contended,
+     {MODEL_RELAXED, "weft__waiter_signals", "LOAD"},
+     "race"},
+    {"EventForgetsALateAlarm",
+     event_is_set_as_waits_expire,
+     {MODEL_BLIND, "add_list", "CAS"},
+     "hang|leak"},
+    {"GateSkipsItsRecheck", pool_is_contended, {MODEL_BLIND, "update", "CAS"}, "hang|race"},
+    {"CellIsWonTwice",
+     waiter_withdraws_at_a_release,
+     {MODEL_BLIND, "weft__cell_win", "CAS"},
+     "race|freed|hang|leak"},
+    {"LineIsReadWithoutAcquiring", pool_is_contended, {MODEL_RELAXED, "follow", "LOAD"}, "race"},
+    {"TwoThreadsTidyAtOnce",
+     line_is_swept_while_it_is_served,
+     {MODEL_SKIPPED, "tidy", "SWAP"},
+     "free|race|crash"},
+    {"LeaseIsReleasedTwice",
+     lease_is_released_as_its_owner_ends,
+     {MODEL_BLIND, "win", "CAS"},
+     "free|race|destroy"},
+    {"LockIsHeldByAFrozenThread", frozen_with_a_spin_lock, {}, "not lock-free"},
+};
+
+INSTANTIATE_TEST_SUITE_P(Planted, Bug, testing::ValuesIn(kPlanted), kName);
+
+}  // namespace

@@ -1,0 +1,35 @@
+// What scenarios share.
+#ifndef WEFT_TESTS_MODEL_SUPPORT_H_
+#define WEFT_TESTS_MODEL_SUPPORT_H_
+
+#include <weft/runtime.h>
+
+#include "runtime/system.h"
+#include "tests/model/checker/model.h"
+#include "tests/model/scenarios.h"
+
+#define MUST(call) MODEL_CHECK((call) == WEFT_OK)
+
+// Long enough to join a line, and over by the time the waiter next looks at the clock.
+#define INSTANT ((weft_duration)1)
+
+// Runs each function on a thread of its own, and explores from there.
+#define TOGETHER(...) together((void (*const[])(void)){__VA_ARGS__, NULL})
+void together(void (*const *functions)(void));
+
+// A latch blocks a thread without calling Weft, and orders nothing.
+void latch_open(uint32_t *latch);
+void latch_wait(uint32_t *latch);
+
+weft_pool *make_pool(size_t size);
+weft_lease take_now(weft_pool *pool);
+
+// Its workers are asleep, and search for `spin` once woken.
+weft_runtime *make_runtime(int workers, weft_duration spin);
+weft_future *submit(weft_runtime *runtime, weft_fn fn, const weft_options *options);
+weft_status finish(weft_future *future);
+
+// Adds one to the int at `counter`, with a plain write.
+weft_status count(weft_task *task, void *counter);
+
+#endif
