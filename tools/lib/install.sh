@@ -38,6 +38,7 @@ dev_install() {
   install_library "$prefix" weft-runtime "Weft's work-stealing runtime, without CUDA" '' ''
   install_library "$prefix" weft "A work-stealing runtime for CPUs and GPUs" "-isystem $cuda/include" \
     "-L$cuda/lib -Wl,-rpath,$cuda/lib -lcublas -lcudart"
+  install -Dm644 -t "$prefix/share/weft" tools/gdb/weft.py
   say "installed; compile with PKG_CONFIG_PATH=$prefix/lib/pkgconfig"
 }
 

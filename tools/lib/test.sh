@@ -25,6 +25,7 @@ dev_test() {
     [[ $arg != @(//|@)* ]] || targets=()
   done
   need_mpi
+  need_debian gdb graphviz
   cd "$root" || return
   bazel test --build_event_json_file="$scratch/events.json" "${targets[@]}" "$@" || status=$?
   [[ ! -s $scratch/events.json ]] || count_cases
