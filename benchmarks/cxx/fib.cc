@@ -24,7 +24,7 @@ long FibC(weft::task task, long n) {
 
 long FibCxx(weft::task task, long n) {
   if (n < 2) return n;
-  long a, b;
+  long a = 0, b = 0;
   weft::fork_join(
       task, [&a, n](weft::task t) { a = FibCxx(t, n - 1); },
       [&b, n](weft::task t) { b = FibCxx(t, n - 2); });
