@@ -41,6 +41,7 @@ def _fatbin_impl(ctx):
     archs = ctx.attr.archs or ctx.attr._archs[FlagInfo].value
     if not archs:
         fail("--@weft//:cuda_archs names no GPU architecture")
+    archs = [arch + "a" if arch in ctx.attr.specific else arch for arch in archs]
     fatbin = ctx.actions.declare_file(ctx.label.name + ".fatbin")
     args = ctx.actions.args()
     args.add_all(["-fatbin", "-std=c++17", "-o", fatbin, ctx.file.src])
@@ -76,6 +77,7 @@ _fatbin = rule(
         "hdrs": attr.label_list(allow_files = True),
         "header": attr.output(mandatory = True),
         "source": attr.output(mandatory = True),
+        "specific": attr.string_list(),
         "src": attr.label(allow_single_file = [".cu"], mandatory = True),
         "symbol": attr.string(mandatory = True),
         "_archs": attr.label(default = "//:cuda_archs"),
@@ -83,7 +85,7 @@ _fatbin = rule(
     },
 )
 
-def weft_fatbin(name, src, symbol = None, hdrs = [], copts = [], archs = [], **kwargs):
+def weft_fatbin(name, src, symbol = None, hdrs = [], copts = [], archs = [], specific = [], **kwargs):
     """A C library whose header, NAME.h, declares `const unsigned long long SYMBOL[]`.
 
     Args:
@@ -93,6 +95,7 @@ def weft_fatbin(name, src, symbol = None, hdrs = [], copts = [], archs = [], **k
       hdrs: The files that `src` includes, apart from the toolkit's.
       copts: More flags for nvcc.
       archs: Overrides --@weft//:cuda_archs, for kernels that need particular GPUs.
+      specific: Architectures to compile, if at all, with their own features: sm_90 as sm_90a.
       **kwargs: Common attributes, such as `visibility`.
     """
     _fatbin(
@@ -101,6 +104,7 @@ def weft_fatbin(name, src, symbol = None, hdrs = [], copts = [], archs = [], **k
         hdrs = hdrs,
         copts = copts,
         archs = archs,
+        specific = specific,
         symbol = symbol or name,
         header = name + ".h",
         source = name + ".c",
