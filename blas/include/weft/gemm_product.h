@@ -64,7 +64,8 @@ typedef struct weft_gemm_region {
   size_t bytes;
 } weft_gemm_region;
 
-enum { WEFT_GEMM_MAX_REGIONS = 16 };
+// Limits of one plan.
+enum { WEFT_GEMM_MAX_PRODUCTS = 1 << 28, WEFT_GEMM_MAX_REGIONS = 16 };
 
 // Choices for a plan. NULL or a zeroed struct gives the defaults.
 typedef struct weft_gemm_options {
