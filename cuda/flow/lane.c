@@ -1,9 +1,14 @@
 #include "cuda/flow/lane.h"
 
 #include <stdlib.h>
+#include <time.h>
 #include <weft/group.h>
 #include <weft/memory.h>
 #include <weft/task.h>
+
+// An outside thread has no other task to run, and putting it to sleep and waking it takes some
+// 40 us. So it polls this long before its task parks.
+#define OUTSIDE_PATIENCE WEFT_MILLISECOND
 
 static weft_status close_lane(struct weft__async *work) {
   struct weft__lane *lane = (struct weft__lane *)work;
@@ -11,8 +16,28 @@ static weft_status close_lane(struct weft__async *work) {
   return weft__worse(freed, weft_stream_leave(&lane->stream, &lane->done));
 }
 
+// An outside thread that runs the flow itself, as it may in weft_flow_sync_wait.
+static bool is_on_outside_thread(const weft_task *task) {
+  const int workers = weft_group_workers(weft_task_group(task));
+  return workers > 0 && weft_task_worker(task) == workers;
+}
+
+static weft_duration now(void) {
+  struct timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return time.tv_sec * WEFT_SECOND + time.tv_nsec;
+}
+
 static weft_status wait_for(weft_task *task, const struct weft__async *work) {
-  return weft_completion_wait(task, ((const struct weft__lane *)work)->done);
+  const weft_completion done = ((const struct weft__lane *)work)->done;
+  if (is_on_outside_thread(task)) {
+    const weft_duration give_up = now() + OUTSIDE_PATIENCE;
+    weft_status status;
+    do status = weft_completion_query(done);
+    while (weft_status_code(status) == WEFT_BUSY && now() < give_up);
+    if (!status) return WEFT_OK;
+  }
+  return weft_completion_wait(task, done);
 }
 
 static struct weft__async *stand_in(const struct weft__async *work) {
@@ -56,7 +81,10 @@ weft_status weft__lane_open(struct weft__run *run, weft_duration timeout,
   if (!fresh) return &weft__flow_no_memory;
   *fresh = (struct weft__lane){.async.kind = &lane_kind, .place = run->place};
   weft_status status = weft_stream_acquire(run->task, run->place.priority, timeout, &fresh->stream);
-  if (!status && (status = follow(&fresh->stream, run))) close_lane(&fresh->async);
+  if (!status) {
+    status = follow(&fresh->stream, run);
+    if (status) close_lane(&fresh->async);
+  }
   if (status) {
     free(fresh);
     return status;

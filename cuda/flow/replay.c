@@ -13,8 +13,9 @@ enum {
   // With fewer launches, a graph does not repay its building.
   MIN_LAUNCHES = 4,
   // At most twice this many steps are in flight, so a request to stop takes effect and CUDA's queue
-  // does not block the worker for long. They take a millisecond or more: time enough to wake up.
-  STEPS_PER_BATCH = 1024,
+  // does not block the worker. They take long enough for the task to resume in time, and if the
+  // kernels are small, not so long that the polling worker goes to sleep.
+  STEPS_PER_BATCH = 256,
 };
 
 static weft_status run_rounds(struct weft__run *run, const weft_flow *body,

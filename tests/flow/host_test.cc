@@ -207,9 +207,9 @@ TEST_P(Flow, ASplitRunsOnceAndOnlyIfItIsNeeded) {
     return weft_sleep(task, WEFT_MILLISECOND);
   };
   weft_flow *split = weft_flow_split(Counted(Then(Just(3), nap)));
-  std::vector<std::jthread> threads;
-  for (int i = 0; i < 3; i++)
-    threads.emplace_back(
+  std::vector<std::jthread> threads(3);
+  for (std::jthread &thread : threads)
+    thread = std::jthread(
         [&] { EXPECT_EQ(Wait(All({weft_flow_copy(split), weft_flow_copy(split)})), "(3 3)"); });
   threads.clear();
   EXPECT_EQ(Wait(weft_flow_repeat_n(split, 2)), "(3)");

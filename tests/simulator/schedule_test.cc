@@ -38,7 +38,7 @@ weft_status Actor(weft_task *task, void *arg) {
       WEFT_TRY(weft_kernel_launch(&stream, &note, {dim3(1), dim3(1), 0}, args));
     WEFT_TRY(round == 1 ? weft_stream_release(task, &stream) : weft_stream_finish(task, &stream));
     history += letter;
-    if (letter % 2) WEFT_TRY(weft_sleep(task, (letter % 5) * 100 * WEFT_MICROSECOND));
+    if (letter % 2) WEFT_TRY(weft_sleep(task, WEFT_MICROSECOND * 100 * (letter % 5)));
   }
   return WEFT_OK;
 }
