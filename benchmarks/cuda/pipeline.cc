@@ -13,8 +13,8 @@ constexpr weft_launch kEveryWord = {.grid = {kWords / 256}, .block = {256}};
 
 // Hands `pass` pinned words to increment, and checks that every pass did.
 void Time(benchmark::State &state, const std::function<void(uint64_t *host)> &pass) {
-  void *memory = nullptr;
-  Check(cudaMallocHost(&memory, kChunks * kBytes));
+  static void *memory = nullptr;  // the same pages for every case
+  if (!memory) Check(cudaMallocHost(&memory, kChunks * kBytes));
   const std::span host(static_cast<uint64_t *>(memory), kChunks * kWords);
   std::ranges::fill(host, 0);
   uint64_t passes = 0;
@@ -24,7 +24,6 @@ void Time(benchmark::State &state, const std::function<void(uint64_t *host)> &pa
   });
   state.SetBytesProcessed(state.iterations() * static_cast<int64_t>(2 * kBytes));
   if (std::ranges::count(host, passes) != std::ssize(host)) state.SkipWithError("wrong result");
-  Check(cudaFreeHost(memory));
 }
 
 weft_status Chunk(weft_task *task, void *host) {
