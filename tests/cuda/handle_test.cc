@@ -157,6 +157,32 @@ TEST_P(Devices, TheCombinedAcquireTakesAHandleAndAStreamInEitherOrder) {
   EXPECT_EQ(*count, kTasks);
 }
 
+TEST_P(Devices, AHandleAndAStreamTakenInACycleAreReported) {
+  Rig rig(GetParam(), {.streams = 1, .handles = 1});
+  std::array<weft_event, 2> holding{};
+  const auto take_both = [&](weft_task *task, size_t first) -> weft_status {
+    weft_blas_lease blas;
+    weft_stream stream;
+    WEFT_TRY(first ? weft_blas_acquire(task, WEFT_FOREVER, &blas) : Acquire(task, &stream));
+    weft_event_set(&holding.at(first), WEFT_OK);
+    WEFT_TRY(weft_event_wait(task, &holding.at(1 - first), WEFT_FOREVER));
+    return first ? Acquire(task, &stream) : weft_blas_acquire(task, WEFT_FOREVER, &blas);
+  };
+  weft_status report = rig.OnDevice(0, [&](weft_task *task) -> weft_status {
+    WEFT_TRY(Spawn(task, [&](weft_task *t) { return take_both(t, 0); }, {.name = "left"}));
+    WEFT_TRY(Spawn(task, [&](weft_task *t) { return take_both(t, 1); }, {.name = "right"}));
+    for (int i = 0; i < 5000; i++) {
+      WEFT_TRY(weft_sleep(task, WEFT_MILLISECOND));
+      WEFT_TRY(weft_deadlock_check());  // the error cancels the two
+    }
+    weft_cancel(task);
+    return WEFT_OK;
+  });
+  for (const char *name : {"left", "right", "gpu0 streams", "gpu0 cuBLAS handles"})
+    EXPECT_ERROR(report, WEFT_FAILED, name);
+  for (weft_status unprompted : rig.TakeReports()) EXPECT_EQ(unprompted->native, EDEADLK);
+}
+
 weft_status Descend(weft_task *task, int kibibytes, const Body &bottom) {
   std::array<volatile char, 16 << 10> frame{};
   WEFT_TRY(kibibytes > 0 ? Descend(task, kibibytes - 16, bottom) : bottom(task));

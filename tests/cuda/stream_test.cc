@@ -303,6 +303,26 @@ TEST_P(Devices, ACancelledScopeEndsOnlyAfterItsKernels) {
   }
 }
 
+TEST_P(Devices, AScopeWhoseBodyFailsWithAStreamEndsOnlyAfterItsKernel) {
+  const Rig rig(GetParam());
+  Gate gate(rig);
+  uint64_t *written = rig.Words();
+  const Body body = [&](weft_task *task) -> weft_status {
+    weft_stream stream;
+    WEFT_TRY(Acquire(task, &stream));
+    WEFT_TRY(gate.Block(stream));
+    WEFT_TRY(Append(stream, written, 1));
+    weft_cancel(task);
+    gate.OpenSoon();
+    return weft_cancelled(task);
+  };
+  EXPECT_OK(rig.OnDevice(1, [&](weft_task *task) {
+    EXPECT_ERROR(Scope(task, body), WEFT_CANCELLED, "");
+    EXPECT_EQ(*written, 1);
+    return WEFT_OK;
+  }));
+}
+
 TEST_P(Devices, DestroyWaitsForWorkThatNoTaskOwns) {
   Rig rig(GetParam());
   Gate gate(rig);
