@@ -76,6 +76,12 @@ weft_status weft__bank_of_lease(weft_lease lease, struct weft__bank **bank) {
                    device->ordinal);
 }
 
+weft_status weft__bank_acquire(weft_task *task, const struct weft__bank *bank,
+                               weft_duration timeout, weft_lease *lease) {
+  if (timeout >= WEFT_MILLISECOND) weft__tracker_refill(bank->device, bank->pool);
+  return weft_pool_acquire(task, bank->pool, timeout, lease);
+}
+
 weft_status weft__bank_open(const struct weft__bank *bank, weft_lease lease, weft_stream *stream) {
   struct weft__hold *hold = lease.resource;
   WEFT_TRY(weft_device_fault(bank->device));

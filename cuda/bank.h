@@ -32,6 +32,10 @@ weft_status weft__bank_of_type(weft_device *device, const weft_handle_type *type
 // The bank that a held lease came from, which must be the current device's.
 weft_status weft__bank_of_lease(weft_lease lease, struct weft__bank **bank);
 
+// As weft_pool_acquire. Runs on the device.
+weft_status weft__bank_acquire(weft_task *task, const struct weft__bank *bank,
+                               weft_duration timeout, weft_lease *lease);
+
 // Starts a root hold, and makes its stream on first use. Runs on the device.
 weft_status weft__bank_open(const struct weft__bank *bank, weft_lease lease, weft_stream *stream);
 

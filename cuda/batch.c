@@ -1,19 +1,14 @@
 #include "cuda/batch.h"
 
-#include <time.h>
 #include <weft/cuda_status.h>
+
+#include "cuda/clock.h"
 
 // Smaller batches cost more than the queries that they save.
 enum { MIN_MARKERS = 4 };
 
 // The longest that slow work delays news of the rest of its batch: a few launch latencies.
 #define PATIENCE (50 * WEFT_MICROSECOND)
-
-static int64_t now(void) {
-  struct timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  return time.tv_sec * WEFT_SECOND + time.tv_nsec;
-}
 
 weft_status weft__batches_create(struct weft__batches *batches) {
   WEFT_TRY(weft_cuda(cudaEventCreateWithFlags(&batches->event, cudaEventDisableTiming)));
@@ -55,14 +50,14 @@ void weft__batch_start(struct weft__batches *batches, const struct weft__lane *l
   if (!batches->stream || batches->pending || !has_enough_new(lanes)) return;
   batches->due = batches->pending = enqueue(batches, lanes) == cudaSuccess;
   if (!batches->pending) cudaGetLastError();
-  batches->patient_until = now() + PATIENCE;
+  batches->patient_until = weft__cuda_now() + PATIENCE;
 }
 
 bool weft__batch_check(struct weft__batches *batches) {
   if (!batches->pending) return false;
   cudaError_t error = cudaEventQuery(batches->event);
   batches->pending = error == cudaErrorNotReady;
-  batches->due = batches->pending && now() < batches->patient_until;
+  batches->due = batches->pending && weft__cuda_now() < batches->patient_until;
   if (error == cudaSuccess)
     batches->ended = batches->newest;
   else if (!batches->pending)

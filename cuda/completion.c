@@ -5,10 +5,7 @@
 #include "cuda/selection.h"
 
 weft_status weft_completion_record(const weft_stream *stream, weft_completion *completion) {
-  *completion = (weft_completion){0};
-  WEFT_TRY(weft__check_held(stream));
-  return weft__track(stream->device, stream->cuda, weft__hold_watch(weft__hold_of(stream)),
-                     completion);
+  return weft__hold_record(stream, false, completion);
 }
 
 static weft_status query(struct weft__marker *marker) {
@@ -61,7 +58,8 @@ static weft_status wait_foreign(weft_task *task, weft_device *device, cudaStream
                                 cudaEvent_t event) {
   if (!device) return weft_fail(WEFT_INVALID, 0, "the device to wait on is NULL");
   weft_completion completion;
-  WEFT_TRY(weft__track(device, stream, (struct weft__watch){.event = event}, &completion));
+  WEFT_TRY(weft__track(device, stream, (struct weft__watch){.event = event, .awaited = true},
+                       &completion));
   return weft_completion_wait(task, completion);
 }
 

@@ -12,6 +12,7 @@
 #include "cuda/marker.h"
 #include "cuda/memory.h"
 #include "cuda/tracker.h"
+#include "cuda/watch.h"
 #include "cuda/watchdog.h"
 
 enum { WEFT__PRIORITIES = 3 };

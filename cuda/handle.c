@@ -37,7 +37,7 @@ weft_status weft_handle_acquire(weft_task *task, const weft_handle_type *type,
   struct weft__bank *bank = NULL;
   WEFT_TRY(find_bank(device, type, &bank));
   weft_lease granted;
-  WEFT_TRY(weft_pool_acquire(task, bank->pool, timeout, &granted));
+  WEFT_TRY(weft__bank_acquire(task, bank, timeout, &granted));
   weft_status status = prepare(bank, granted, lease);
   if (status) weft_lease_release(task, granted);
   return status;

@@ -22,10 +22,19 @@ weft_stream weft__hold_begin(weft_lease lease, weft_device *device, struct weft_
   return (weft_stream){.cuda = root->cuda, .device = device, .lease = lease};
 }
 
-struct weft__watch weft__hold_watch(struct weft__hold *hold) {
+static struct weft__watch watch_of(struct weft__hold *hold, bool awaited) {
   return (struct weft__watch){
       .lane = &hold->root->lane,
+      .awaited = awaited,
       .upstream = atomic_load_explicit(&hold->root->upstream, memory_order_relaxed)};
+}
+
+weft_status weft__hold_record(const weft_stream *stream, bool awaited,
+                              weft_completion *completion) {
+  *completion = (weft_completion){0};
+  WEFT_TRY(weft__check_held(stream));
+  return weft__track(stream->device, stream->cuda, watch_of(weft__hold_of(stream), awaited),
+                     completion);
 }
 
 static void restock(struct weft__hold *hold) {
@@ -69,12 +78,13 @@ static weft_status abandon_capture(const struct weft__hold *root) {
 }
 
 // Calls `on_done` once, now or later.
-static weft_status end(struct weft__hold *hold, void (*on_done)(void *, weft_status),
+static weft_status end(struct weft__hold *hold, bool awaited, void (*on_done)(void *, weft_status),
                        weft_completion *completion) {
   struct weft__hold *root = hold->root;
   struct weft__turn *turn = hold->turn;
   hold->turn = NULL;
-  struct weft__watch watch = weft__hold_watch(hold);
+  // Later turns must learn of the completion at once.
+  struct weft__watch watch = watch_of(hold, awaited && !turn);
   watch.on_done = on_done;
   watch.arg = hold;
   const bool nothing_ran = root->borrowed_capturing && weft__is_capturing(root->cuda);
@@ -92,11 +102,11 @@ static weft_status close_hold(struct weft__hold *hold, weft_lease lease) {
   return atomic_fetch_sub(&hold->root->open, 1) == 1 ? abandon_capture(hold->root) : WEFT_OK;
 }
 
-weft_status weft__hold_end(weft_lease lease, weft_completion *completion) {
+weft_status weft__hold_end(weft_lease lease, bool awaited, weft_completion *completion) {
   struct weft__hold *hold = lease.resource;
   WEFT__ON_DEVICE(hold->device);
   weft_status misuse = close_hold(hold, lease);
-  return weft__first(misuse, end(hold, retire, completion));
+  return weft__first(misuse, end(hold, awaited, retire, completion));
 }
 
 void weft__hold_recycle(weft_task *task, weft_lease lease, void *unused) {
@@ -111,5 +121,5 @@ void weft__hold_recycle(weft_task *task, weft_lease lease, void *unused) {
   if (misuse) deliver(hold->device->runtime, task ? weft_scope_hold(task) : NULL, misuse);
   hold->scope = task ? weft_scope_hold(task) : NULL;
   weft_completion completion;
-  end(hold, retire_and_deliver, &completion);
+  end(hold, false, retire_and_deliver, &completion);
 }

@@ -39,11 +39,11 @@ weft_status weft__check_held(const weft_stream *stream);
 // Starts the hold that `lease` grants: a share of `root`, or a root if that is the hold itself.
 weft_stream weft__hold_begin(weft_lease lease, weft_device *device, struct weft__hold *root);
 
-// For marking the work on the hold's stream.
-struct weft__watch weft__hold_watch(struct weft__hold *hold);
+// As weft_completion_record. `awaited` is as in struct weft__watch, here and below.
+weft_status weft__hold_record(const weft_stream *stream, bool awaited, weft_completion *completion);
 
 // Ends a hold whose lease has been renewed, and leaves the work's error to the caller.
-weft_status weft__hold_end(weft_lease lease, weft_completion *completion);
+weft_status weft__hold_end(weft_lease lease, bool awaited, weft_completion *completion);
 
 // The pools' `recycle`: ends the hold, and gives the work's error to the task's scope.
 void weft__hold_recycle(weft_task *task, weft_lease lease, void *unused);

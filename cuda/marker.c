@@ -1,5 +1,6 @@
 #include "cuda/marker.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "cuda/device.h"
@@ -81,7 +82,24 @@ void weft__marker_unpin(struct weft__marker *marker) {
   if (atomic_fetch_sub(&marker->state, 1) % GENERATION == 1) make_idle(marker);
 }
 
+void weft__marker_begin(struct weft__marker *marker, struct weft__watch watch) {
+  marker->watch = watch;
+  marker->traced_from = weft_trace_clock();
+  if (!marker->traced_from) return;
+  const weft_task *task = weft_task_current();
+  snprintf(marker->traced_name, sizeof marker->traced_name, "%s",
+           task ? weft_task_name(task) : "outside thread");
+}
+
+static void trace_end(const struct weft__marker *marker) {
+  if (!marker->traced_from) return;
+  char row[32];
+  snprintf(row, sizeof row, "gpu%d stream", marker->device->ordinal);
+  weft_trace_span(marker->watch.lane, row, marker->traced_name, marker->traced_from);
+}
+
 void weft__marker_finish(struct weft__marker *marker, weft_status status) {
+  trace_end(marker);
   if (marker->watch.on_done) marker->watch.on_done(marker->watch.arg, status);
   if (!status) atomic_fetch_add(&marker->state, GENERATION);  // pairs with weft__marker_pin
   weft_event_set(&marker->done, status);

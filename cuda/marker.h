@@ -21,7 +21,8 @@ struct weft__watch {
   cudaEvent_t event;        // someone else's; default: the marker's own
   struct weft__lane *lane;  // default: the marker's own
   uint64_t upstream;        // a bit for the ordinal of each other device that the work follows
-  // Called by the poller, before waiters wake.
+  bool awaited;             // the caller has nothing to do until the work ends
+  // Called when the work has ended, before waiters wake.
   void (*on_done)(void *arg, weft_status status);
   void *arg;
 };
@@ -61,6 +62,9 @@ weft_completion weft__marker_completion(struct weft__marker *marker);
 // Keeps the marker from being reused, or returns NULL because its work has succeeded.
 struct weft__marker *weft__marker_pin(weft_completion completion);
 void weft__marker_unpin(struct weft__marker *marker);
+
+// Says what a marker that the caller has taken stands for.
+void weft__marker_begin(struct weft__marker *marker, struct weft__watch watch);
 
 // Ends the taker's pin.
 void weft__marker_finish(struct weft__marker *marker, weft_status status);

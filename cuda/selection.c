@@ -73,9 +73,14 @@ static void collect_error(struct thread *thread) {
   top(thread)->error = weft__first(top(thread)->error, status);
 }
 
-weft_status weft__take_last_error(void) {
+void weft__keep_last_error(void) {
   struct thread *thread = this_thread();
   if (thread->current) collect_error(thread);
+}
+
+weft_status weft__take_last_error(void) {
+  struct thread *thread = this_thread();
+  weft__keep_last_error();
   weft_status error = top(thread)->error;
   top(thread)->error = WEFT_OK;
   return error;

@@ -34,6 +34,9 @@ static inline void weft__restore_capture_mode(const enum cudaStreamCaptureMode *
       __attribute__((cleanup(weft__restore_capture_mode), unused)) = \
           weft__swap_capture_mode(cudaStreamCaptureModeRelaxed)
 
+// Puts the caller's cudaGetLastError aside, so that calls made for others cannot clear it.
+void weft__keep_last_error(void);
+
 // Returns and forgets the error that the caller left in cudaGetLastError, here or before it parked.
 weft_status weft__take_last_error(void);
 

@@ -25,7 +25,7 @@ weft_status weft_stream_acquire(weft_task *task, weft_priority priority, weft_du
   const struct weft__bank *bank = bank_at(device, priority);
   if (!bank) return weft_fail(WEFT_INVALID, 0, "%d is not a priority", (int)priority);
   weft_lease lease;
-  WEFT_TRY(weft_pool_acquire(task, bank->pool, timeout, &lease));
+  WEFT_TRY(weft__bank_acquire(task, bank, timeout, &lease));
   weft_status status = weft__bank_open(bank, lease, stream);
   if (status) weft_lease_release(task, lease);
   return status;
@@ -54,7 +54,7 @@ weft_status weft_stream_check(const weft_stream *stream) {
 weft_status weft_stream_sync(weft_task *task, const weft_stream *stream) {
   weft_status launch_error = weft__take_last_error();
   weft_completion completion;
-  weft_status status = weft_completion_record(stream, &completion);
+  weft_status status = weft__hold_record(stream, true, &completion);
   if (!status) status = weft_completion_wait(task, completion);
   return weft__first(launch_error, status);
 }
@@ -65,17 +65,21 @@ weft_status weft_stream_release(weft_task *task, const weft_stream *stream) {
   return weft__first(launch_error, weft_lease_release(task, stream->lease));
 }
 
-weft_status weft_stream_leave(const weft_stream *stream, weft_completion *completion) {
+static weft_status leave(const weft_stream *stream, bool awaited, weft_completion *completion) {
   *completion = (weft_completion){0};
   WEFT_TRY(weft__check_held(stream));
   weft_lease lease = stream->lease;
   WEFT_TRY(weft_lease_detach(&lease));
   weft_status launch_error = weft__take_last_error();
-  return weft__first(launch_error, weft__hold_end(lease, completion));
+  return weft__first(launch_error, weft__hold_end(lease, awaited, completion));
+}
+
+weft_status weft_stream_leave(const weft_stream *stream, weft_completion *completion) {
+  return leave(stream, false, completion);
 }
 
 weft_status weft_stream_finish(weft_task *task, const weft_stream *stream) {
   weft_completion completion;
-  weft_status status = weft_stream_leave(stream, &completion);
+  weft_status status = leave(stream, true, &completion);
   return weft__first(status, weft_completion_wait(task, completion));
 }

@@ -1,10 +1,12 @@
 #include "cuda/tracker.h"
 
-#include <stdio.h>
-
+#include "cuda/clock.h"
 #include "cuda/device.h"
 #include "cuda/fault.h"
 #include "cuda/selection.h"
+
+// Two or three batches.
+#define REFILL_PATIENCE (200 * WEFT_MICROSECOND)
 
 static const weft_error unfinished = {WEFT_BUSY, cudaErrorNotReady, "the work has not finished"};
 
@@ -41,21 +43,6 @@ static bool query(struct weft__marker *marker, weft_status *status) {
   return true;
 }
 
-static void trace_begin(struct weft__marker *marker) {
-  marker->traced_from = weft_trace_clock();
-  if (!marker->traced_from) return;
-  const weft_task *task = weft_task_current();
-  snprintf(marker->traced_name, sizeof marker->traced_name, "%s",
-           task ? weft_task_name(task) : "outside thread");
-}
-
-static void trace_end(const struct weft__marker *marker) {
-  if (!marker->traced_from) return;
-  char row[32];
-  snprintf(row, sizeof row, "gpu%d stream", marker->device->ordinal);
-  weft_trace_span(marker->watch.lane, row, marker->traced_name, marker->traced_from);
-}
-
 static bool has_ended(const struct weft__batches *batches, struct weft__marker *marker,
                       bool may_query, weft_status *status) {
   if (!weft__batch_has_ended(batches, marker))
@@ -66,7 +53,7 @@ static bool has_ended(const struct weft__batches *batches, struct weft__marker *
 
 static void admit_incoming(struct weft__tracker *tracker) {
   if (!atomic_load(&tracker->incoming)) return;
-  struct weft__marker *newest = atomic_exchange(&tracker->incoming, NULL);  // pairs with `submit`
+  struct weft__marker *newest = atomic_exchange(&tracker->incoming, NULL);  // pairs with submitting
   struct weft__marker *oldest = NULL;
   while (newest) {
     struct weft__marker *marker = newest;
@@ -91,6 +78,11 @@ static void admit_incoming(struct weft__tracker *tracker) {
   }
 }
 
+void weft__tracker_finish(struct weft__marker *marker, weft_status status) {
+  atomic_fetch_sub_explicit(&marker->device->tracker.unfinished, 1, memory_order_relaxed);
+  weft__marker_finish(marker, status);
+}
+
 static bool finish_ended(struct weft__tracker *tracker, bool may_query) {
   bool finished = false;
   for (struct weft__lane **link = &tracker->lanes; *link;) {
@@ -103,8 +95,7 @@ static bool finish_ended(struct weft__tracker *tracker, bool may_query) {
     }
     lane->oldest = marker->next;
     if (!lane->oldest) *link = lane->next;
-    trace_end(marker);
-    weft__marker_finish(marker, status);
+    weft__tracker_finish(marker, status);
     finished = true;
   }
   return finished;
@@ -117,11 +108,13 @@ static weft_poll poll_lanes(struct weft__tracker *tracker) {
   admit_incoming(tracker);
   weft__batch_start(&tracker->batches, tracker->lanes);
   finished |= finish_ended(tracker, true);
-  return finished ? WEFT_POLL_PROGRESS : WEFT_POLL_PENDING;
+  if (finished)
+    atomic_store_explicit(&tracker->progressed_at, weft__cuda_now(), memory_order_relaxed);
+  // A new batch counts as progress, so that the next poll comes soon.
+  return finished || tracker->batches.due ? WEFT_POLL_PROGRESS : WEFT_POLL_PENDING;
 }
 
-static weft_poll poll_device(void *arg) {
-  struct weft__tracker *tracker = &((weft_device *)arg)->tracker;
+static weft_poll poll_alone(struct weft__tracker *tracker) {
   // Pairs with weft__tracker_drain. Read first, so that every marker before the drain is admitted.
   weft_event *drained = atomic_load(&tracker->drained);
   admit_incoming(tracker);
@@ -133,64 +126,48 @@ static weft_poll poll_device(void *arg) {
   return WEFT_POLL_IDLE;
 }
 
+static weft_poll poll_device(void *arg) {
+  struct weft__tracker *tracker = &((weft_device *)arg)->tracker;
+  // The exchange and the store pair with each other.
+  if (atomic_load_explicit(&tracker->polling, memory_order_relaxed) ||
+      atomic_exchange_explicit(&tracker->polling, true, memory_order_acquire))
+    return WEFT_POLL_PENDING;
+  const weft_poll result = poll_alone(tracker);
+  atomic_store_explicit(&tracker->polling, false, memory_order_release);
+  return result;
+}
+
+// If workers went on to other tasks at once, they would soon have parked every task that wants a
+// stream, each on a stack of its own.
+void weft__tracker_refill(weft_device *device, const weft_pool *pool) {
+  struct weft__tracker *tracker = &device->tracker;
+  if (weft_pool_idle(pool) || !weft__has_workers(device->runtime)) return;
+  weft__keep_last_error();
+  const int64_t began = weft__cuda_now();
+  while (!weft_pool_idle(pool) &&
+         atomic_load_explicit(&tracker->unfinished, memory_order_relaxed)) {
+    poll_device(device);
+    const int64_t progressed = atomic_load_explicit(&tracker->progressed_at, memory_order_relaxed);
+    if (weft__cuda_now() - (progressed < began ? progressed : began) > REFILL_PATIENCE) return;
+  }
+}
+
 weft_status weft__tracker_start(weft_device *device) {
   return weft_poller_create(device->group, poll_device, device, &device->tracker.poller);
 }
 
 void weft__tracker_drain(weft_device *device) {
   weft_event drained = {0};
-  atomic_store(&device->tracker.drained, &drained);  // pairs with poll_device
+  atomic_store(&device->tracker.drained, &drained);  // pairs with poll_alone
   weft_poller_request(device->tracker.poller);
   weft_status status = weft_event_wait(NULL, &drained, WEFT_UNINTERRUPTIBLE);
   (void)status;  // such a wait cannot fail
 }
 
-static void submit(struct weft__tracker *tracker, struct weft__marker *marker) {
+void weft__tracker_submit(struct weft__marker *marker) {
+  struct weft__tracker *tracker = &marker->device->tracker;
   struct weft__marker *newest = atomic_load_explicit(&tracker->incoming, memory_order_relaxed);
   do marker->next = newest;
   while (!atomic_compare_exchange_weak(&tracker->incoming, &newest, marker));  // to admit_incoming
   if (!newest) weft_poller_request(tracker->poller);
-}
-
-bool weft__is_capturing(cudaStream_t stream) {
-  enum cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
-  if (cudaStreamIsCapturing(stream, &capture) != cudaSuccess) cudaGetLastError();
-  return capture != cudaStreamCaptureStatusNone;
-}
-
-static weft_status record(weft_device *device, cudaStream_t stream, struct weft__watch watch,
-                          weft_completion *completion) {
-  if (device->tracker.stopped) return weft_fail(WEFT_CLOSED, 0, "the runtime is being destroyed");
-  struct weft__marker *marker = NULL;
-  WEFT_TRY(weft__marker_take(device, &marker));
-  if (!watch.lane) watch.lane = &marker->own_lane;
-  if (!watch.event) {
-    watch.event = marker->event;
-    weft_status status = weft_cuda(cudaEventRecord(marker->event, stream));
-    if (status) {
-      weft__marker_unpin(marker);
-      return status;
-    }
-  }
-  marker->watch = watch;
-  trace_begin(marker);
-  *completion = weft__marker_completion(marker);
-  submit(&device->tracker, marker);
-  return WEFT_OK;
-}
-
-weft_status weft__track(weft_device *device, cudaStream_t stream, struct weft__watch watch,
-                        weft_completion *completion) {
-  *completion = (weft_completion){0};
-  WEFT_TRY(weft_device_fault(device));
-  WEFT__ON_DEVICE(device);
-  if (!watch.event && weft__is_capturing(stream))
-    return weft_fail(WEFT_INVALID, 0, "a stream that is being captured has no work to wait for");
-  weft_status status = record(device, stream, watch, completion);
-  if (!status) return WEFT_OK;
-  WEFT_TRY(weft_device_fault(device));
-  WEFT__BESIDE_CAPTURES();
-  WEFT_TRY(watch.event ? weft_cuda(cudaEventSynchronize(watch.event))
-                       : weft_cuda(cudaStreamSynchronize(stream)));
-  return status;
 }

@@ -1,5 +1,7 @@
 #include "runtime/ready.h"
 
+#include <weft/hooks.h>
+
 #include "runtime/debug.h"
 #include "runtime/runtime.h"
 #include "runtime/sleep.h"
@@ -119,4 +121,8 @@ bool weft__group_has_work(const weft_group *group) {
     }
   }
   return false;
+}
+
+bool weft_group_has_work(const weft_group *group) {
+  return weft__group_has_work(group);
 }

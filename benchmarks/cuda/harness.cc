@@ -34,7 +34,7 @@ benchmark::internal::Benchmark *Register(const std::string &name,
 }
 
 void Measure(benchmark::State &state, int items, const std::function<void()> &batch) {
-  batch();
+  for (int i = 0; i < 2; i++) batch();
   while (state.KeepRunningBatch(items)) batch();
 }
 

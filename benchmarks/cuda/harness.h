@@ -20,7 +20,7 @@ void Check(cudaError_t error);
 benchmark::internal::Benchmark *Register(const std::string &name,
                                          const std::function<void(benchmark::State &)> &run);
 
-// Times `batch`, after one call to warm up, and reports the time for each of its `items`.
+// Times `batch`, after warming up, and reports the time for each of its `items`.
 void Measure(benchmark::State &state, int items, const std::function<void()> &batch);
 
 // A runtime with device 0.

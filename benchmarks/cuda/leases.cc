@@ -5,7 +5,6 @@
 #include <ctime>
 #include <deque>
 #include <mutex>
-#include <thread>
 
 #include "benchmarks/cuda/harness.h"
 
@@ -125,17 +124,11 @@ class CallbackPool {
   std::condition_variable returned_;
 };
 
-template <int kThreads, int kStreams>
+// One thread and 8 streams: more of either makes this pool slower.
 void LeasesHostFunction(benchmark::State &state) {
-  CallbackPool pool(kStreams);
+  CallbackPool pool(8);
   Measure(state, kJobs, [&] {
-    std::vector<std::jthread> threads(kThreads);
-    for (std::jthread &thread : threads) {
-      thread = std::jthread([&] {
-        for (int i = 0; i < kJobs / kThreads; i++) pool.RunJob();
-      });
-    }
-    threads.clear();
+    for (int i = 0; i < kJobs; i++) pool.RunJob();
     pool.Synchronize();
   });
 }
@@ -167,10 +160,7 @@ __attribute__((constructor)) void RegisterAll() {
   Register("gpu_leases/weft", LeasesWeft<false>);
   Register("gpu_leases/weft_needs", LeasesWeft<true>);
   Register("gpu_leases/loop", LeasesLoop);
-  Register("gpu_leases/host_function", LeasesHostFunction<8, 32>);
-  Register("gpu_leases/host_function_1_32", LeasesHostFunction<1, 32>);
-  Register("gpu_leases/host_function_1_8", LeasesHostFunction<1, 8>);
-  Register("gpu_leases/host_function_4_32", LeasesHostFunction<4, 32>);
+  Register("gpu_leases/host_function", LeasesHostFunction);
   Register("gpu_long_wait/weft", LongWait);
   Register("gpu_defaults/weft", LeasesWithOptions)
       ->ArgNames({"workers", "streams"})

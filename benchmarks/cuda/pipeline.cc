@@ -50,14 +50,9 @@ void PipelineWeft(benchmark::State &state) {
   Time(state, [&](uint64_t *host) { runtime.Run(Chunks, host); });
 }
 
-void TunePipeline(benchmark::State &state) {
-  const Runtime runtime({.streams = static_cast<int>(state.range(0))});
-  Time(state, [&](uint64_t *host) { runtime.Run(Chunks, host); });
-}
-
 // Each stream has a chunk of device memory, allocated beforehand.
-template <size_t kStreams>
 void PipelineHand(benchmark::State &state) {
+  constexpr size_t kStreams = 3;  // one for each stage; more are slower
   const Streams streams(kStreams);
   void *staging = nullptr;
   Check(cudaMalloc(&staging, kStreams * kBytes));
@@ -76,10 +71,7 @@ void PipelineHand(benchmark::State &state) {
 
 __attribute__((constructor)) void RegisterAll() {
   Register("gpu_pipeline/weft", PipelineWeft);
-  Register("gpu_pipeline/hand", PipelineHand<4>);
-  Register("gpu_pipeline/hand3", PipelineHand<3>);
-  Register("gpu_pipeline/hand8", PipelineHand<8>);
-  Register("gpu_tune_pipeline/weft", TunePipeline)->Arg(4)->Arg(8)->Arg(16);
+  Register("gpu_pipeline/hand", PipelineHand);
 }
 
 }  // namespace

@@ -62,11 +62,13 @@ TEST(Solver, NamesWhatIsWrong) {
   EXPECT_OK(rig.OnDevice(0, [](weft_task *task) {
     weft_solver_lease lease;
     WEFT_TRY(weft_solver_acquire(task, WEFT_FOREVER, &lease));
+    int words = 0;
     const auto svd = [&](weft_svd shape) { return weft_solver_svd(task, &lease, &shape); };
     EXPECT_ERROR(svd({-1, 2}), WEFT_INVALID, "-1 by 2");
     EXPECT_ERROR(svd({2, 2}), WEFT_INVALID, "needs all of");
-    EXPECT_ERROR(weft_cusolver(cusolverDnSetStream(nullptr, nullptr)), WEFT_LIBRARY,
-                 "CUSOLVER_STATUS_NOT_INITIALIZED");
+    EXPECT_ERROR(
+        weft_cusolver(cusolverDnDgeqrf_bufferSize(lease.handle, -1, 1, nullptr, 1, &words)),
+        WEFT_LIBRARY, "CUSOLVER_STATUS_INVALID_VALUE");
     return svd({0, 2});
   }));
 }

@@ -51,6 +51,10 @@ WEFT_MUST_CHECK weft_status weft_poller_create(weft_group *group, weft_poll (*po
 // Says that something is pending: `poll` runs again after this call starts. Any thread.
 void weft_poller_request(weft_poller *poller);
 
+// Whether a task or job is ready and no worker has taken it. While none is, a task that expects a
+// very short wait loses nothing by polling in place. The answer may be out of date. Any thread.
+bool weft_group_has_work(const weft_group *group);
+
 // Until it is called again with NULL, the task's waits fail at once, with an error that ends in
 // `why`: for a stretch that must stay on one thread. Joins, scopes and WEFT_UNINTERRUPTIBLE waits
 // cannot fail, and still park. Tasks only.
