@@ -4,15 +4,32 @@
 
 #include "runtime/worker.h"
 
-// The state. Its stock is 0 if no token is idle, and otherwise the count of tokens that are alike,
-// or one more than the topmost numbered token. Every change advances the version.
-#define STOCK ((uint64_t)WEFT__MAX_TOKENS)
+// The state. Its stock is 0 if no token is idle. Every change advances the version.
+#define STOCK_BITS 31
+#define STOCK ((UINT64_C(1) << STOCK_BITS) - 1)
 #define WAITING (STOCK + 1)
 #define CLOSED (WAITING << 1)
 #define VERSION (CLOSED << 1)
 
+// See `linger`.
+enum { PAUSES_PER_ROUND = 4, MISSES_TO_GIVE_UP = 32, MISSES_PER_RETRY = 256 };
+
+// The model checker makes these two smaller.
+#ifndef WEFT__LINGER
+#define WEFT__LINGER 32
+#endif
+#ifndef WEFT__MAX_SET
+#define WEFT__MAX_SET STOCK_BITS
+#endif
+
 static uint64_t load_state(const struct weft__gate *gate) {
   return WEFT__LOAD(&gate->state, ACQUIRE);  // pairs with update
+}
+
+// A plain load would fetch the cache line shared, and the update would have to fetch it again.
+static uint64_t load_to_update(struct weft__gate *gate) {
+  weft__prefetch_to_write(&gate->state);
+  return load_state(gate);
 }
 
 static bool update(struct weft__gate *gate, uint64_t *seen, uint64_t state) {
@@ -27,19 +44,27 @@ static weft_status refusal_of(const struct weft__gate *gate) {
 
 static uint32_t count_idle(const struct weft__gate *gate, uint64_t state) {
   uint32_t stock = state & STOCK;
-  return gate->shelves && stock ? WEFT__LOAD(&gate->shelves[stock - 1].depth, ACQUIRE) : stock;
+  if (gate->stock == WEFT__SET) return (uint32_t)__builtin_popcount(stock);
+  if (gate->stock == WEFT__COUNT || !stock) return stock;
+  return WEFT__LOAD(&gate->shelves[stock - 1].depth, ACQUIRE);  // pairs with with_token
 }
 
-static uint64_t without_top(const struct weft__gate *gate, uint64_t state, uint32_t *token) {
-  *token = gate->shelves ? (uint32_t)(state & STOCK) - 1 : 0;
-  if (!gate->shelves) return state - 1;
+static uint64_t without_token(const struct weft__gate *gate, uint64_t state, uint32_t *token) {
+  uint32_t stock = state & STOCK;
+  if (gate->stock == WEFT__COUNT) return state - 1;
+  if (gate->stock == WEFT__SET) {
+    if (*token >= STOCK_BITS || !(stock >> *token & 1)) *token = (uint32_t)__builtin_ctz(stock);
+    return state - (1U << *token);
+  }
+  *token = stock - 1;
   return (state & ~STOCK) | WEFT__LOAD(&gate->shelves[*token].below, RELAXED);
 }
 
-static uint64_t with_top(struct weft__gate *gate, uint64_t state, uint32_t token) {
-  if (!gate->shelves) return state + ((state & STOCK) != STOCK);
+static uint64_t with_token(struct weft__gate *gate, uint64_t state, uint32_t token) {
+  if (gate->stock == WEFT__COUNT) return state + ((state & STOCK) != STOCK);
+  if (gate->stock == WEFT__SET) return state | 1U << token;
   WEFT__STORE(&gate->shelves[token].below, (uint32_t)(state & STOCK), RELAXED);
-  // Pairs with count_idle, so that whoever reads this depth also sees that the state has moved.
+  // Whoever reads this depth must also see that the state has moved.
   WEFT__STORE(&gate->shelves[token].depth, count_idle(gate, state) + 1, RELEASE);
   return (state & ~STOCK) | (token + 1);
 }
@@ -54,8 +79,8 @@ uint32_t weft__gate_idle(const struct weft__gate *gate) {
 
 // Returns whether it took a token. If not, `*state` says why.
 static bool try_take(struct weft__gate *gate, uint64_t *state, uint32_t *token) {
-  for (*state = load_state(gate); *state & STOCK && !(*state & CLOSED);)
-    if (update(gate, state, without_top(gate, *state, token))) return true;
+  for (*state = load_to_update(gate); *state & STOCK && !(*state & CLOSED);)
+    if (update(gate, state, without_token(gate, *state, token))) return true;
   return false;
 }
 
@@ -79,7 +104,7 @@ static struct weft__cell *win_next(struct weft__gate *gate) {
 }
 
 void weft__gate_put(struct weft__gate *gate, uint32_t token) {
-  uint64_t state = load_state(gate);
+  uint64_t state = load_to_update(gate);
   do {
     struct weft__cell *cell = (state & (WAITING | CLOSED)) == WAITING ? win_next(gate) : NULL;
     if (cell) {
@@ -87,7 +112,7 @@ void weft__gate_put(struct weft__gate *gate, uint32_t token) {
       weft__waiter_signal(cell->waiter, WEFT__DONE);
       return;
     }
-  } while (!update(gate, &state, with_top(gate, state, token) & ~WAITING));
+  } while (!update(gate, &state, with_token(gate, state, token) & ~WAITING));
 }
 
 void weft__gate_close(struct weft__gate *gate, weft_status why) {
@@ -161,11 +186,29 @@ static bool withdraw(void *arg) {
   return weft__gate_withdraw(taking->gate, &taking->ticket);
 }
 
+// Once some waiters have parked, every put goes to one, and the putter's next take parks in turn.
+// So it pays to wait about as long as a park and a resume take before joining the line, unless that
+// keeps failing. It never overtakes: no token is idle while anyone is in the line.
+static bool linger(struct weft__gate *gate, uint64_t *state, uint32_t *token) {
+  uint16_t misses = WEFT__LOAD(&gate->misses, RELAXED);
+  bool hopeful = misses < MISSES_TO_GIVE_UP || misses % MISSES_PER_RETRY == 0;
+  for (int round = 0; hopeful && round < WEFT__LINGER && !(*state & CLOSED); round++) {
+    for (int i = 0; i < PAUSES_PER_ROUND; i++) weft__pause();
+    *state = load_state(gate);
+    if (!(*state & STOCK) || !try_take(gate, state, token)) continue;
+    if (misses) WEFT__STORE(&gate->misses, 0, RELAXED);
+    return true;
+  }
+  WEFT__STORE(&gate->misses, (uint16_t)(WEFT__LOAD(&gate->misses, RELAXED) + 1), RELAXED);
+  return false;
+}
+
 weft_status weft__gate_take(weft_task *task, struct weft__gate *gate, weft_duration timeout,
                             uint32_t *token) {
   WEFT_TRY(weft__wait_check(task, timeout));
   uint64_t state = 0;
   if (try_take(gate, &state, token)) return WEFT_OK;
+  if (gate->lingers && timeout > 0 && linger(gate, &state, token)) return WEFT_OK;
   if (state & CLOSED) return refusal_of(gate);
   if (!task) task = weft_task_current();
   struct taking taking = {.gate = gate, .rank = task ? task->context->rank : WEFT__NORMAL};
@@ -177,9 +220,16 @@ void weft__gate_init(struct weft__gate *gate, const char *name, uint32_t tokens,
                      struct weft__shelf *shelves) {
   gate->source = (struct weft__source){name, enlist, withdraw};
   gate->shelves = shelves;
-  gate->state = shelves ? 1 : tokens;
-  for (uint32_t token = 0; shelves && token < tokens; token++)
-    shelves[token] = (struct weft__shelf){token + 1 < tokens ? token + 2 : 0, tokens - token};
+  if (!shelves) {
+    gate->stock = WEFT__COUNT;
+    gate->state = tokens;
+  } else if (tokens <= WEFT__MAX_SET) {
+    gate->stock = WEFT__SET;
+    gate->state = (UINT64_C(1) << tokens) - 1;
+  } else {
+    gate->stock = WEFT__STACK;
+    while (tokens--) gate->state = with_token(gate, gate->state, tokens);
+  }
 }
 
 void weft__gate_destroy(struct weft__gate *gate) {

@@ -18,6 +18,13 @@ WEFT__BEGIN
 
 enum { WEFT__MAX_TOKENS = INT32_MAX };
 
+// How the state holds the idle tokens.
+enum weft__stock_form {
+  WEFT__COUNT,  // their number, since they are all alike
+  WEFT__SET,    // a bit for each
+  WEFT__STACK,  // one more than the topmost
+};
+
 // A numbered token's place in the stack of idle ones.
 struct weft__shelf {
   uint32_t below;
@@ -27,9 +34,12 @@ struct weft__shelf {
 struct weft__gate {
   alignas(WEFT__LINE) uint64_t state;
   uint8_t turn;
+  uint16_t misses;  // of takers in a row who lingered in vain
+  bool lingers;     // takers spin briefly before they join a line
+  enum weft__stock_form stock;
   uint32_t closers;
-  weft_status refusal;          // set once, before the gate closes
-  struct weft__shelf *shelves;  // NULL if the tokens are all alike
+  weft_status refusal;  // set once, before the gate closes
+  struct weft__shelf *shelves;
   struct weft__source source;
   struct weft__line lines[WEFT__RANKS];
 };
@@ -42,12 +52,12 @@ struct weft__ticket {
 };
 
 // `gate` is zeroed, and `name` is a noun for reports. Tokens are numbered from 0 if there are
-// `shelves`, one for each. If not, they are all 0, and more may be put than were taken.
+// `shelves`, one for each. If not, their numbers mean nothing, and more may be put than were taken.
 void weft__gate_init(struct weft__gate *gate, const char *name, uint32_t tokens,
                      struct weft__shelf *shelves);
 void weft__gate_destroy(struct weft__gate *gate);
 
-// Waits, as weft__wait does.
+// Waits, as weft__wait does. `*token` starts as the one that the caller would like best.
 weft_status weft__gate_take(weft_task *task, struct weft__gate *gate, weft_duration timeout,
                             uint32_t *token);
 void weft__gate_put(struct weft__gate *gate, uint32_t token);

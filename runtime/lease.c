@@ -11,7 +11,9 @@ enum { FREE = 0, IN_USE = 1 };
 struct weft__claims {
   struct weft__claims *older;
   uint32_t count;
-  struct weft__claim claims[];
+  struct {
+    alignas(WEFT__LINE / 2) struct weft__claim claim;
+  } padded[];
 };
 
 static const weft_error not_held = {
@@ -69,24 +71,36 @@ static bool try_take(struct weft__claim *claim, bool stale_too) {
   return true;
 }
 
-// Searches the newest block alone, from where the last search ended, and doubles it when it is
-// full.
-static struct weft__claim *take_claim(struct weft__owner *owner) {
+// A free claim if there is one, or else a stale one. `block` is NULL for the first claims.
+static struct weft__claim *search(weft_task *task, struct weft__claims *block) {
+  uint32_t count = block ? block->count : WEFT__FIRST_CLAIMS;
+  for (uint32_t step = 0; step < 2 * count; step++) {
+    uint32_t index = (task->last_claim + step) & (count - 1);
+    struct weft__claim *claim =
+        block ? &block->padded[index].claim : &weft__owner_of(task)->first[index];
+    if (!try_take(claim, step >= count)) continue;
+    task->last_claim = index;
+    return claim;
+  }
+  return NULL;
+}
+
+// Searches the newest block alone, and doubles it when it is full. A stolen job leaves the first
+// claims alone, since it would have to share their cache line.
+static struct weft__claim *take_claim(weft_task *task) {
+  struct weft__owner *owner = weft__owner_of(task);
+  if (!WEFT__LOAD(&owner->has_claimed, RELAXED)) WEFT__STORE(&owner->has_claimed, true, RELAXED);
   struct weft__claims *block = WEFT__LOAD(&owner->more, ACQUIRE);  // pairs with the swap below
   for (;;) {
-    struct weft__claim *claims = block ? block->claims : owner->first;
-    uint32_t count = block ? block->count : WEFT__FIRST_CLAIMS;
-    uint32_t cursor = WEFT__LOAD(&owner->cursor, RELAXED), start = cursor ? cursor - 1 : 0;
-    for (uint32_t step = 0; step < 2 * count; step++) {
-      uint32_t index = (start + step) & (count - 1);
-      if (!try_take(&claims[index], step >= count)) continue;
-      WEFT__STORE(&owner->cursor, index + 1, RELAXED);
-      return &claims[index];
-    }
-    struct weft__claims *larger = calloc(1, sizeof *larger + sizeof *claims * 2 * count);
+    struct weft__claim *claim =
+        block || task->origin->kind != WEFT__JOB ? search(task, block) : NULL;
+    if (claim) return claim;
+    uint32_t count = 2 * (block ? block->count : WEFT__FIRST_CLAIMS);
+    struct weft__claims *larger =
+        weft__allocate_lines(sizeof *larger + count * sizeof *larger->padded);
     if (!larger) return NULL;
     larger->older = block;
-    larger->count = 2 * count;
+    larger->count = count;
     if (WEFT__CAS(&owner->more, &block, larger))
       block = larger;
     else
@@ -111,9 +125,8 @@ static weft_lease begin(const weft_task *task, struct weft__claim *claim, weft_p
   return lease;
 }
 
-weft_status weft__lease_begin(const weft_task *task, weft_pool *pool, uint32_t slot,
-                              weft_lease *lease) {
-  struct weft__claim *claim = task ? take_claim(weft__owner_of(task)) : NULL;
+weft_status weft__lease_begin(weft_task *task, weft_pool *pool, uint32_t slot, weft_lease *lease) {
+  struct weft__claim *claim = task ? take_claim(task) : NULL;
   if (task && !claim) {
     weft__gate_put(&pool->gate, slot);
     return &weft__no_memory;
@@ -173,7 +186,7 @@ weft_status weft_lease_adopt(weft_task *task, weft_lease *lease) {
   if (!task) task = weft_task_current();
   if (!task) return WEFT__ERROR(WEFT_INVALID, "only a task can adopt a lease");
   if (!lease) return &not_held;
-  struct weft__claim *claim = take_claim(weft__owner_of(task));
+  struct weft__claim *claim = take_claim(task);
   if (!claim) return &weft__no_memory;
   weft_status status = end(task, *lease);
   if (status)
@@ -201,7 +214,7 @@ static inline void each_claim(weft_task *task, weft_scope *scope,
   struct weft__owner *owner = weft__owner_of(task);
   // Pairs with take_claim.
   for (struct weft__claims *block = WEFT__LOAD(&owner->more, ACQUIRE); block; block = block->older)
-    for (uint32_t i = block->count; i--;) visit(task, &block->claims[i], scope);
+    for (uint32_t i = block->count; i--;) visit(task, &block->padded[i].claim, scope);
   for (uint32_t i = WEFT__FIRST_CLAIMS; i--;) visit(task, &owner->first[i], scope);
 }
 
@@ -229,7 +242,7 @@ static void move_out(weft_task *task, struct weft__claim *claim, weft_scope *out
 }
 
 void weft__owner_leave_scope(weft_task *task, weft_scope *outer, bool failed) {
-  if (!WEFT__LOAD(&weft__owner_of(task)->cursor, RELAXED)) return;
+  if (!WEFT__LOAD(&weft__owner_of(task)->has_claimed, RELAXED)) return;
   if (failed) each_claim(task, task->context->scope, release_if_inside);
   each_claim(task, outer, move_out);
 }
@@ -243,10 +256,10 @@ static void release_if_taken(weft_task *task, struct weft__claim *claim, weft_sc
 
 void weft__owner_release_all(weft_task *task) {
   struct weft__owner *owner = weft__owner_of(task);
-  if (!owner->cursor) return;
+  if (!owner->has_claimed) return;
   // A recycle function may take other leases.
-  while (owner->cursor) {
-    owner->cursor = 0;
+  while (owner->has_claimed) {
+    owner->has_claimed = false;
     each_claim(task, NULL, release_if_taken);
   }
   for (struct weft__claims *block; (block = owner->more);) {

@@ -22,8 +22,8 @@ enum { WEFT__FIRST_CLAIMS = 2 };
 struct weft__owner {
   struct weft__claim first[WEFT__FIRST_CLAIMS];
   struct weft__claims *more;  // the newest and largest block of further claims
-  uint32_t cursor;            // one past the claim taken last; 0 if there has been none
-  weft_lease needed;          // what weft_task_lease returns
+  bool has_claimed;
+  weft_lease needed;  // what weft_task_lease returns
 };
 
 // At the task's end, once its jobs are joined.
@@ -38,8 +38,7 @@ struct weft__owner *weft__owner_of(const weft_task *task);
 
 // Makes a lease of a slot that the caller has to itself. `task` owns it, or is NULL. It fails
 // only if there is no memory for a claim, and then restocks the slot.
-weft_status weft__lease_begin(const weft_task *task, weft_pool *pool, uint32_t slot,
-                              weft_lease *lease);
+weft_status weft__lease_begin(weft_task *task, weft_pool *pool, uint32_t slot, weft_lease *lease);
 
 WEFT__END
 

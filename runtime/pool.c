@@ -34,6 +34,7 @@ weft_status weft_pool_create(const weft_pool_options *options, weft_pool **pool)
   struct weft__shelf *shelves = (struct weft__shelf *)(made->slots + size);
   if (options->name) made->name = memcpy(shelves + size, options->name, name_size);
   weft__gate_init(&made->gate, noun, made->size, shelves);
+  made->gate.lingers = true;
   weft__registry_add(WEFT__POOLS, &made->listing);
   *pool = made;
   return WEFT_OK;
@@ -74,8 +75,9 @@ weft_status weft_pool_acquire(weft_task *task, weft_pool *pool, weft_duration ti
   *lease = (weft_lease){0};
   if (!pool) return &no_pool;
   if (!task) task = weft_task_current();
-  uint32_t slot = 0;
+  uint32_t slot = task ? task->last_slot : 0;
   WEFT_TRY(weft__gate_take(task, &pool->gate, timeout, &slot));
+  if (task) task->last_slot = slot;
   return weft__lease_begin(task, pool, slot, lease);
 }
 

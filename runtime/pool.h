@@ -12,7 +12,7 @@ WEFT__BEGIN
 
 // Written by the one thread that has the slot to itself, between two leases.
 struct weft__slot {
-  uint32_t generation;  // odd while a lease is out
+  alignas(WEFT__LINE / 2) uint32_t generation;  // odd while a lease is out
   struct weft__owner *owner;
   struct weft__claim *claim;
   void *resource;

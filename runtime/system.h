@@ -45,6 +45,16 @@ void weft__nap(weft_duration duration);
 void weft__pause(void);
 void weft__yield_thread(void);
 
+static inline void weft__prefetch_to_write(const void *address) {
+#if defined(__x86_64__)
+  // Every x86-64 accepts this, but compilers emit it only when told which one they are building
+  // for.
+  __asm__ volatile("prefetchw %0" : : "m"(*(const char *)address));
+#else
+  __builtin_prefetch(address, 1);
+#endif
+}
+
 // One step of waiting for another thread's next few instructions. `*spins` starts at zero.
 void weft__relax(unsigned *spins);
 

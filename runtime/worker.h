@@ -34,6 +34,10 @@ struct weft_task {
   const char *waits_for;      // see weft_task_describe_waits
   struct weft__work *origin;  // the job or spawned task that it runs
 
+  // Where the fiber's last lease was. Going back there keeps those cache lines on its core.
+  uint32_t last_slot;
+  uint32_t last_claim;
+
   // See wait.c.
   struct weft__waiter waiter;
   weft_scope *listens_to;

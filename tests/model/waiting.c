@@ -4,7 +4,7 @@
 
 static weft_pool *pool;
 static weft_lease held;
-static int uses[2];
+static int uses[3];
 
 static weft_event event;
 
@@ -69,12 +69,12 @@ static void swap_slots(void) {
   MUST(weft_pool_acquire(NULL, pool, WEFT_FOREVER, &second));
   MUST(weft_lease_release(NULL, first));
   uses[second.slot]++;
-  MODEL_CHECK(weft_pool_idle(pool) <= 1);
+  MODEL_CHECK(weft_pool_idle(pool) < weft_pool_size(pool));
   MUST(weft_lease_release(NULL, second));
 }
 
 void pool_slots_are_reused(void) {
-  pool = make_pool(2);
+  pool = make_pool(3);
   TOGETHER(wait_patiently, swap_slots, wait_patiently);
   MUST(weft_pool_destroy(pool));
 }

@@ -6,16 +6,17 @@
 #include "tests/model/checker/model.h"
 
 #define WEFT__ATOMIC_SEAM "tests/model/checker/seam.h"
-// Lines tidy at every chance.
+// Lines tidy at every chance, takers join them at once, and three tokens need a stack.
 #define WEFT__CLUTTER 0
+#define WEFT__LINGER 0
+#define WEFT__MAX_SET 2
 
 #define MODEL_TYPE(word) __typeof__(__atomic_load_n(word, __ATOMIC_RELAXED))
-#define MODEL_ATOMIC(kind, text, order, word, value, expected)                    \
-  __extension__({                                                                 \
-    MODEL_TYPE(word) model_value = (MODEL_TYPE(word))(value);                     \
-    (MODEL_TYPE(word)) model_atomic((struct model_operation){                     \
-        MODEL_##kind, __ATOMIC_##order, __func__, #kind " " text, (void *)(word), \
-        sizeof(MODEL_TYPE(word)), (uint64_t)model_value, expected});              \
+#define MODEL_ATOMIC(kind, text, order, word, value, expected)                     \
+  __extension__({                                                                  \
+    (MODEL_TYPE(word)) model_atomic((struct model_operation){                      \
+        MODEL_##kind, __ATOMIC_##order, __func__, #kind " " text, (void *)(word),  \
+        sizeof(MODEL_TYPE(word)), (uint64_t)(MODEL_TYPE(word))(value), expected}); \
   })
 
 #define WEFT__LOAD(word, order) MODEL_ATOMIC(LOAD, #word, order, word, 0, NULL)
