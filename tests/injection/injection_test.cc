@@ -39,8 +39,8 @@ class Injection : public testing::TestWithParam<int> {
     return status;
   }
 
-  // Some memory is kept for the life of the process, such as an error's record. It is asked for
-  // once, whereas a leak comes back each time, so a few tries tell them apart. Returns whether the
+  // Some memory outlives a runtime, such as an error's record or a thread's signal stack. It is
+  // asked for once, whereas a leak comes back each time, so a few tries tell them apart. Returns whether the
   // program got as far as the refusal.
   static bool Refuse(const Program &program, long nth, long count, int *errors) {
     ledger before, after;
@@ -56,9 +56,9 @@ class Injection : public testing::TestWithParam<int> {
       EXPECT_FAILS(status,
                    status && after.refusals > before.refusals ? WEFT_NO_MEMORY : WEFT_SUCCESS);
       EXPECT_EQ(after.threads, before.threads);
-      EXPECT_EQ(after.mapped_bytes, before.mapped_bytes);
-      if (after.blocks <= before.blocks) break;
+      if (after.blocks <= before.blocks && after.mapped_bytes == before.mapped_bytes) break;
     }
+    EXPECT_EQ(after.mapped_bytes, before.mapped_bytes);
     EXPECT_LE(after.blocks, before.blocks);
     return after.refusals > before.refusals;
   }
