@@ -148,24 +148,33 @@ TEST_P(Pools, ClosingFailsPresentAndFutureWaiters) {
   EXPECT_EQ(Run([](weft_task *) { ADD_FAILURE(); }, {.needs = pool}), &kFirstError);
 }
 
+// The child ends only once the rival has run, and the rival is queued just before the join.
 TEST_P(Pools, OnlyLeaseHolderJoinsAChildWhileAQueuedTaskWantsTheLease) {
   Release();
-  weft_event child_may_end = {};
-  auto child = [&](weft_task *task) { return weft_event_wait(task, &child_may_end, kPatience); };
-  weft_future *rival = nullptr;
-  EXPECT_OK(Finish(Submit([&](weft_task *task) {
-    WEFT_TRY(Take(task));
-    rival = Submit([&](weft_task *t) {
-      weft_event_set(&child_may_end, WEFT_OK);
-      return Take(t);
-    });
-    WEFT_TRY(Spawn(task, [&](weft_task *t) { return Take(t); }));
-    return Scope(task, [&](weft_task *body) {
-      WEFT_TRY(Spawn(body, child));
-      return Fork(body, weft_yield, child);
-    });
-  })));
-  EXPECT_OK(Finish(rival));
+  for (bool forked : {false, true}) {
+    weft_event child_started = {}, rival_started = {};
+    weft_future *rival = nullptr;
+    auto child = [&](weft_task *task) {
+      weft_event_set(&child_started, WEFT_OK);
+      return weft_event_wait(task, &rival_started, kPatience);
+    };
+    auto queue_rival = [&](weft_task *task) {
+      EXPECT_OK(weft_event_wait(task, &child_started, kPatience));
+      rival = Submit([&](weft_task *t) {
+        weft_event_set(&rival_started, WEFT_OK);
+        return Take(t, kPatience);
+      });
+    };
+    EXPECT_OK(Finish(Submit([&](weft_task *task) {
+      WEFT_TRY(Take(task));
+      if (forked) return Fork(task, queue_rival, child);
+      return Scope(task, [&](weft_task *body) {
+        EXPECT_OK(Spawn(body, child));
+        queue_rival(body);
+      });
+    })));
+    EXPECT_OK(Finish(rival));
+  }
 }
 
 TEST_P(Pools, LeaseHolderFailsOrIsCancelledWhileOthersWait) {
@@ -198,7 +207,10 @@ TEST_P(Pools, OldestWaiterIsCancelledAtTheMomentOfARelease) {
     weft_future *oldest = Submit(hold, {.needs = parks ? nullptr : pool});
     AwaitParked(parks);
     weft_future *next = Submit(hold, {.needs = pool});
+    // A pause makes sure that the waiter gets both signals before it can act on either.
+    if (round % 4 < 2) weft_runtime_pause(runtime);
     Race([&] { weft_future_cancel(oldest); }, [&] { Release(); });
+    weft_runtime_resume(runtime);
     if (weft_status status = Finish(oldest)) {
       EXPECT_FAILS(status, WEFT_CANCELLED);
     }
