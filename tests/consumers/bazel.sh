@@ -44,7 +44,7 @@ enter() {
 bazel() { "$dev" bazel "$1" "${flags[@]}" "${@:2}"; }
 
 runs_on_the_simulator() {
-  bazel test --@weft//:simulator --test_output=errors :host :device
+  bazel test --@weft//:simulator --test_output=errors :host :device :flow_kernels
   bazel run --@weft//:simulator @weft//examples/dmrg -- \
     "$root/examples/dmrg/workloads/heisenberg_chain_128.txt"
 }

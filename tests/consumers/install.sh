@@ -32,8 +32,9 @@ exports_the_public_api() {
     <(nm -D --defined-only "$prefix/lib/lib$1.so" | awk '$2 == "T" { print $3 }' | sort)
 }
 
+# NVTX's header defines weak symbols, which every user of it shares.
 keeps_to_its_prefix() {
-  diff /dev/null <(nm -gj --defined-only "$prefix/lib/libweft.a" | grep -vE '^weft_|^$|:$')
+  diff /dev/null <(nm -g --defined-only "$prefix/lib/libweft.a" | awk '$2 ~ /^[^VW]$/ && $3 !~ /^weft_/')
   diff /dev/null <(nm -Dj --defined-only "$prefix/lib/libweft.so" | grep -v '^weft_')
 }
 

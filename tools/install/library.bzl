@@ -7,7 +7,7 @@ load("@rules_cc//cc:defs.bzl", "CcInfo", "cc_binary")
 _BUNDLE = """\
 set -eo pipefail
 ar qcsD "$1" "${@:4}"
-names=$(xargs grep -ohE '\\bweft_\\w+' <"$3")
+names=$(xargs sed 's,//.*,,' <"$3" | grep -oE '\\bweft_\\w+')
 {
   echo '{ global:'
   nm -gj --defined-only "$1" | grep -Fx "$names" | sed 's/$/;/'
@@ -19,8 +19,8 @@ def _bundle_impl(ctx):
     infos = [dep[CcInfo] for dep in ctx.attr.deps]
     inputs = depset(transitive = [info.linking_context.linker_inputs for info in infos]).to_list()
     objects = [file for input in inputs for lib in input.libraries for file in lib.pic_objects]
-    headers = depset(transitive = [info.compilation_context.headers for info in infos]).to_list()
-    headers = [header for header in headers if "/include/weft/" in header.path]
+    headers = depset(ctx.files.hdrs, transitive = [info.compilation_context.headers for info in infos])
+    headers = [header for header in headers.to_list() if "/include/weft/" in header.path]
     out = ctx.outputs
     ctx.actions.write(out.header_list, "".join([header.path + "\n" for header in headers]))
     ctx.actions.run_shell(
@@ -37,22 +37,25 @@ _bundle = rule(
         "archive": attr.output(),
         "deps": attr.label_list(providers = [CcInfo]),
         "exports": attr.output(),
+        "hdrs": attr.label_list(allow_files = True),
         "header_list": attr.output(),
     },
 )
 
-def installed_library(name, deps, system_deps):
+def installed_library(name, deps, system_deps, hdrs = []):
     """Makes libNAME.a, libNAME.so and NAME.headers. Build with --config=install.
 
     Args:
       name: The library's name, and a filegroup of those three.
       deps: The targets whose code and public headers go in.
       system_deps: What the shared library links with.
+      hdrs: More headers to install.
     """
     archive, shared, exports = "lib%s.a" % name, "lib%s.so" % name, name + ".exports"
     _bundle(
         name = name + "_bundle",
         deps = deps,
+        hdrs = hdrs,
         archive = archive,
         exports = exports,
         header_list = name + ".headers",
