@@ -51,8 +51,8 @@ void weft__event_arm(weft_event *event, struct weft__alarm *alarm) {
   add_list(event, alarm, alarm);
 }
 
-// Returns how many it freed.
-static int64_t prune(weft_event *event) {
+// Returns how many it freed, and says whether it put any back.
+static int64_t prune(weft_event *event, bool *put_back) {
   struct weft__alarm *alarms = NULL, *first = NULL, *last = NULL;
   int64_t freed = 0;
   take_list(event, 0, &alarms);
@@ -66,6 +66,7 @@ static int64_t prune(weft_event *event) {
       last = alarms;
     }
   }
+  *put_back = first;
   if (first) add_list(event, first, last);
   return freed;
 }
@@ -79,10 +80,12 @@ bool weft__event_disarm(weft_event *event, struct weft__alarm *alarm) {
   if (!weft__alarm_disarm(alarm)) return false;
   int64_t counts = WEFT__ADD(&event->weft__counts, 1 - ARMED) + 1 - ARMED;
   // Others may disarm alarms that prune() is holding, and then rely on this loop to come back.
-  for (int64_t before = 0; counts != before && mostly_disarmed(counts);) {
-    int64_t freed = prune(event);
-    before = freed ? 0 : counts;
+  // While any is still armed, that can be left to its owner.
+  for (bool again = true; again && mostly_disarmed(counts);) {
+    bool put_back;
+    int64_t freed = prune(event, &put_back);
     counts = WEFT__ADD(&event->weft__counts, -freed) - freed;
+    again = freed || (put_back && counts < ARMED);
   }
   return true;
 }
