@@ -13,6 +13,7 @@ void queue_loses_nothing(void);
 
 // waiting.c
 void event_is_set_as_waits_expire(void);
+void event_is_never_set(void);
 void pool_is_contended(void);
 void pool_slots_are_reused(void);
 void waiter_withdraws_at_a_release(void);
@@ -37,6 +38,7 @@ void spawn_of_a_blocked_guest_starts(void);
 void spawn_starts_without_membarrier(void);
 void task_woken_by_a_blocked_task_resumes(void);
 void submissions_meet_sleepers(void);
+void guest_leaves_as_work_arrives(void);
 void poller_is_requested_as_it_idles(void);
 
 // parking.c

@@ -124,6 +124,23 @@ void submissions_meet_sleepers(void) {
   MUST(weft_runtime_destroy(runtime));
 }
 
+static weft_runtime *shared;
+
+static void visit(void) {
+  MUST(weft_run(shared, count, &runs[0], NULL));
+}
+
+static void submit_and_wait(void) {
+  MUST(finish(submit(shared, unblock, NULL)));
+}
+
+// The guest stands in for the only worker, which is not woken meanwhile.
+void guest_leaves_as_work_arrives(void) {
+  shared = make_runtime(1, INSTANT);
+  TOGETHER(visit, submit_and_wait);
+  MUST(weft_runtime_destroy(shared));
+}
+
 static uint32_t pending;
 
 static weft_poll poll_for_pending(void *arg) {

@@ -28,6 +28,12 @@ void event_is_set_as_waits_expire(void) {
   TOGETHER(await_event, glance_at_event, glance_at_event, set_event);
 }
 
+// An event needs no cleanup, so the last to give up must free every alarm.
+void event_is_never_set(void) {
+  event = (weft_event){0};
+  TOGETHER(glance_at_event, glance_at_event, glance_at_event);
+}
+
 static weft_code use_pool(weft_duration timeout) {
   weft_lease lease;
   weft_status status = weft_pool_acquire(NULL, pool, timeout, &lease);

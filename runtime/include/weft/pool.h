@@ -1,6 +1,7 @@
 // A pool lends out a fixed set of resources. Tasks, outside threads and tasks that were spawned
 // needing a lease share one lock-free line for each priority. A release goes straight to the
-// oldest waiter, and nobody overtakes the line.
+// oldest waiter, and nobody overtakes the line. An acquire may spin for a few microseconds before
+// it joins.
 #ifndef WEFT_POOL_H_
 #define WEFT_POOL_H_
 
@@ -34,7 +35,8 @@ typedef struct weft_pool_options {
 // A pool belongs to no runtime. Any thread.
 WEFT_MUST_CHECK weft_status weft_pool_create(const weft_pool_options *options, weft_pool **pool);
 
-// Fails, and frees nothing, while a lease is out. NULL is allowed. Any thread.
+// Fails, and frees nothing, while a lease is out. Every acquire must have returned, and every task
+// that `needs` the pool must have started or been cleaned up. NULL is allowed. Any thread.
 weft_status weft_pool_destroy(weft_pool *pool);
 
 // Fails present and future waiters with `why`. Leases can still be released. Any thread.

@@ -62,10 +62,14 @@ static void futex(const uint32_t *word, int operation, uint32_t value,
                                   .word = (void *)word,
                                   .value = value},
         0, false);
-  if (wakes)
-    wake(word, (int)value);
-  else if (*word == value)
-    block_on(word, until ? until->tv_sec * WEFT_SECOND + until->tv_nsec : INT64_MAX);
+  if (wakes) wake(word, (int)value);
+  if (wakes || *word != value) return;
+  int began = run.step;
+  int64_t settled = run.now + WEFT_MILLISECOND / 2;
+  block_on(word, until ? until->tv_sec * WEFT_SECOND + until->tv_nsec : INT64_MAX);
+  // With no membarrier, a snapshot naps instead, and trusts no store to be delayed for that long.
+  if (membarrier_refused && run.now >= settled && began > run.barrier_step)
+    run.barrier_step = began;
 }
 
 long model_syscall(long number, ...) {
