@@ -1,4 +1,4 @@
-// What forks and queued tasks ask of the allocator.
+// What forks, queued tasks and leases ask of the allocator.
 #include <malloc.h>
 
 #include "tests/injection/ledger.h"
@@ -54,6 +54,37 @@ TEST_F(Footprint, AQueuedTaskTakesAtMost192BytesAndTwiceThatInALine) {
     }
   }
   Stop();
+  EXPECT_OK(weft_pool_destroy(pool));
+}
+
+TEST_F(Footprint, AnUncontendedLeaseAllocatesNothing) {
+  Start(1);
+  weft_pool *pool = MakePool(2);
+  EXPECT_OK(Finish(Submit([&](weft_task *task) {
+    long before = ledger_read().requests;
+    for (int i = 0; i < 100; i++) {
+      weft_lease leases[2];
+      for (weft_lease &lease : leases)
+        ASSERT_OK(weft_pool_acquire(task, pool, WEFT_FOREVER, &lease));
+      for (weft_lease lease : leases) EXPECT_OK(weft_lease_release(task, lease));
+    }
+    EXPECT_EQ(ledger_read().requests, before);
+  })));
+  EXPECT_OK(weft_pool_destroy(pool));
+}
+
+TEST_F(Footprint, WaitersWhoGiveUpBehindOneWhoStaysLeaveLittleBehind) {
+  Start(1);
+  weft_pool *pool = MakePool(1);
+  weft_lease held, lease;
+  ASSERT_OK(weft_pool_acquire(nullptr, pool, WEFT_NO_WAIT, &held));
+  weft_future *staying = Submit([](weft_task *) {}, {.needs = pool});
+  long before = ledger_read().blocks;
+  for (int i = 0; i < 20'000; i++)
+    ASSERT_FAILS(weft_pool_acquire(nullptr, pool, 1, &lease), WEFT_TIMED_OUT);
+  EXPECT_LT(ledger_read().blocks - before, 2000);
+  EXPECT_OK(weft_lease_release(nullptr, held));
+  EXPECT_OK(Finish(staying));
   EXPECT_OK(weft_pool_destroy(pool));
 }
 

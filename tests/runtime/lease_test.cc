@@ -1,5 +1,8 @@
 // Pools and leases with no runtime.
+#include <random>
 #include <set>
+#include <utility>
+#include <vector>
 
 #include "tests/runtime/fixture.h"
 
@@ -26,6 +29,28 @@ TEST(Leases, EachResourceIsLentOnce) {
     EXPECT_OK(weft_lease_release(nullptr, lease));
   }
   EXPECT_OK(weft_pool_destroy(pool));
+}
+
+// Up to 31 idle slots are kept as bits, and more in a stack.
+TEST(Leases, RandomUseOfAnySizeLendsEverySlotOnce) {
+  for (size_t size : {1u, 30u, 31u, 32u, 33u, 100u}) {
+    weft_pool *pool = MakePool(size);
+    std::minstd_rand random(static_cast<unsigned>(size));
+    std::vector<weft_lease> leases(size);
+    size_t out = 0;
+    for (int round = 0; round < 20; round++) {
+      weft_lease lease;
+      for (; !weft_pool_acquire(nullptr, pool, WEFT_NO_WAIT, &lease); out++)
+        ASSERT_EQ(std::exchange(leases.at(lease.slot), lease).pool, nullptr);
+      ASSERT_EQ(out, size);
+      for (weft_lease &held : leases) {
+        if (round < 19 && random() % 2) continue;
+        EXPECT_OK(weft_lease_release(nullptr, std::exchange(held, {})));
+        ASSERT_EQ(weft_pool_idle(pool), size - --out);
+      }
+    }
+    EXPECT_OK(weft_pool_destroy(pool));
+  }
 }
 
 TEST(Leases, AReleasedLeaseIsRefusedEvenWhenItsSlotIsOutAgain) {
