@@ -116,6 +116,11 @@ cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream) {
     weft__sim_assign(&stream->last, operations[count]);
     weft__sim_assign(&graph->last_launch, operations[count]);
   }
+  // A launch that fails must do nothing, and no node has started while the lock was held.
+  for (size_t i = 1; error != cudaSuccess && operations[i]; i++) {
+    weft__sim_work_release(operations[i]->work);
+    operations[i]->work = NULL;
+  }
   for (size_t i = 0; i <= count; i++) weft__sim_assign(&operations[i], NULL);
   free((void *)operations);
   return error;
