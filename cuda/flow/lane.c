@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <time.h>
 #include <weft/group.h>
-#include <weft/memory.h>
 #include <weft/task.h>
 
 // An outside thread has no other task to run, and putting it to sleep and waking it takes some
@@ -12,7 +11,7 @@
 
 static weft_status close_lane(struct weft__async *work) {
   struct weft__lane *lane = (struct weft__lane *)work;
-  const weft_status freed = weft_memory_free(&lane->stream, lane->partials);
+  const weft_status freed = weft__scratch_close(&lane->stream, &lane->scratch);
   return weft__worse(freed, weft_stream_leave(&lane->stream, &lane->done));
 }
 
@@ -50,11 +49,7 @@ static struct weft__async *stand_in(const struct weft__async *work) {
 
 static void destroy(struct weft__async *work) {
   struct weft__lane *lane = (struct weft__lane *)work;
-  // If this fails, the runtime frees the few bytes at its end.
-  if (lane->result && !weft_device_push(lane->stream.device)) {
-    weft_memory_free(NULL, lane->result);
-    weft_device_pop();
-  }
+  weft__scratch_destroy(lane->stream.device, &lane->scratch);
   free(lane);
 }
 
@@ -116,11 +111,9 @@ weft_status weft__lane_enter(struct weft__run *run, weft_duration timeout,
 }
 
 weft_status weft__lane_promise(struct weft__run *run, struct weft__lane *lane) {
-  if (!lane->result)
-    WEFT_TRY(weft_memory_alloc(run->task, &lane->stream, WEFT_MEMORY_PINNED, sizeof *lane->result,
-                               (void **)&lane->result));
+  WEFT_TRY(weft__scratch_need_result(run->task, &lane->stream, &lane->scratch));
   weft__run_set(run, NULL);
   run->values.count = 1;
-  run->promised[0] = lane->result;
+  run->promised[0] = lane->scratch.result;
   return WEFT_OK;
 }

@@ -5,6 +5,7 @@
 #include <weft/completion.h>
 #include <weft/cuda_flow.h>
 
+#include "cuda/flow/scratch.h"
 #include "runtime/flow/run.h"
 
 struct weft__lane {
@@ -12,9 +13,7 @@ struct weft__lane {
   struct weft__place place;
   weft_stream stream;    // held while the lane is open
   weft_completion done;  // once it is closed
-  // These are made on first use and then reused, so a steady round allocates nothing.
-  weft_value *result;  // pinned, where kernels put the value that they promise
-  void *partials;      // device memory for reductions
+  struct weft__scratch scratch;
 };
 
 // The device of a group, or NULL.
@@ -28,7 +27,7 @@ weft_status weft__lane_enter(struct weft__run *run, weft_duration timeout,
 // A new lane on the current device, after all the work of `run`, which must be closed.
 weft_status weft__lane_open(struct weft__run *run, weft_duration timeout, struct weft__lane **lane);
 
-// Makes the lane's `result` the run's only value.
+// Makes the result in the lane's scratch the run's only value.
 weft_status weft__lane_promise(struct weft__run *run, struct weft__lane *lane);
 
 // The `replay` of a lane's weft__async_kind.

@@ -1,6 +1,5 @@
 // Reductions: one launch folds the data to an element for each block, and another folds those.
 #include <math.h>
-#include <weft/memory.h>
 
 #include "cuda/flow/arguments.h"
 #include "cuda/flow/kernel.h"
@@ -20,7 +19,7 @@ struct reduce {
 
 static weft_status fold(const struct reduce *reduce, const struct weft__lane *lane,
                         const void *data, size_t count, unsigned blocks) {
-  const struct weft__reduction job = {data, count, lane->partials, lane->result};
+  const struct weft__reduction job = {data, count, lane->scratch.partials, lane->scratch.result};
   return weft__launch_reduction(&lane->stream, reduce->kernel, blocks, job, reduce->identity[0]);
 }
 
@@ -34,12 +33,10 @@ static weft_status run_reduce(struct weft__run *run, const struct weft__step *st
     WEFT_TRY(weft__lane_promise(run, lane));
     return fold(reduce, lane, reduce->data, reduce->count, 1);
   }
-  if (!lane->partials)
-    WEFT_TRY(weft_memory_alloc(run->task, &lane->stream, WEFT_MEMORY_DEVICE,
-                               WEFT__MAX_BLOCKS * sizeof(weft_value), &lane->partials));
+  WEFT_TRY(weft__scratch_need_partials(run->task, &lane->stream, &lane->scratch));
   WEFT_TRY(fold(reduce, lane, reduce->data, reduce->count, blocks));
   WEFT_TRY(weft__lane_promise(run, lane));
-  return fold(reduce, lane, lane->partials, blocks, 1);
+  return fold(reduce, lane, lane->scratch.partials, blocks, 1);
 }
 
 weft_flow *weft_flow_reduce_kernel(weft_flow *flow, const void *data, size_t count,

@@ -25,7 +25,7 @@ static weft_status run_then(struct weft__run *run, const struct weft__step *step
   WEFT_TRY(weft__lane_promise(run, lane));
   return weft__launch_with_inputs(&lane->stream, then->kernel,
                                   (weft_launch){.grid.x = 1, .block.x = 1}, &inputs, then->args[0],
-                                  (weft_argument){&lane->result, sizeof(void *)});
+                                  (weft_argument){&lane->scratch.result, sizeof(void *)});
 }
 
 static weft_flow *add(weft_flow *flow, enum weft__trigger trigger, weft_kernel *kernel,

@@ -27,8 +27,9 @@ inline constexpr weft_launch kOneThread = {dim3(1), dim3(1), 0};
 class DeviceFixture : public FlowFixture {
  protected:
   static constexpr size_t kCells = size_t{1} << 21;
+  static constexpr size_t kMinCells = 5000;  // more than one block reduces
 
-  void StartDevices(weft_runtime_options options, int streams, size_t cell_count = kCells) {
+  void StartDevices(weft_runtime_options options, int streams, size_t cell_count = kMinCells) {
     Start(options);
     const weft_cuda_options cuda = {.streams = streams};
     ASSERT_OK(weft_cuda_enrol(runtime, &cuda));
@@ -40,6 +41,10 @@ class DeviceFixture : public FlowFixture {
                                 reinterpret_cast<void **>(&cells)));
     ASSERT_OK(weft_device_pop());
     std::memset(cells, 0, cell_count * sizeof *cells);
+    // Each device keeps the memory of its first reduction.
+    for (weft_group *group : {gpu, second_gpu})
+      ASSERT_EQ(Wait(weft_flow_reduce(Just(0), cells, kMinCells, WEFT_U64, WEFT_SUM), group),
+                "(0)");
     own_bytes_ = BytesUsed();
   }
 

@@ -9,7 +9,7 @@ namespace {
 class DeviceFlow : public DeviceFixture {
  protected:
   // One stream, so that a flow that waited while holding it would hang.
-  void SetUp() override { StartDevices({.host = {.workers = 2}}, 1); }
+  void SetUp() override { StartDevices({.host = {.workers = 2}}, 1, kCells); }
 
   void TearDown() override {
     ExpectMemoryReturned();
@@ -73,6 +73,14 @@ TEST_F(DeviceFlow, ReducesWithTheUsersOperator) {
   std::memcpy(&peak, value.bytes, sizeof peak);
   EXPECT_EQ(peak.place, 777);
   EXPECT_EQ(peak.count, kCount);
+}
+
+TEST_F(DeviceFlow, ReductionsSideBySideKeepTheirOwnResults) {
+  std::fill_n(cells, 30000, 1);
+  std::vector<weft_flow *> sums;
+  for (const size_t count : {10000U, 20000U, 30000U})
+    sums.push_back(weft_flow_reduce(Just(0), cells, count, WEFT_U64, WEFT_SUM));
+  EXPECT_EQ(Wait(All(sums), gpu), "(10000 20000 30000)");
 }
 
 TEST_F(DeviceFlow, BulkCoversEachIndexOnceOnOneDeviceOrSeveral) {

@@ -14,7 +14,7 @@ class RandomFlow : public DeviceFixture {
   void Open(int workers, int streams) {
     StartDevices({.host = {.workers = workers},
                   .schedule = workers ? WEFT_SCHEDULE_PARALLEL : WEFT_SCHEDULE_RANDOM},
-                 streams, 2 * Machine::kCells);
+                 streams);
     machine = {devices, host, cells};
     std::iota(cells + Machine::kCells, cells + 2 * Machine::kCells, 0);
   }

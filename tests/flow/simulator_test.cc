@@ -9,7 +9,7 @@ class SimulatedFlow : public DeviceFixture {
  protected:
   void SetUp() override {
     weft_simulator_reset(2);
-    StartDevices({.host = {.workers = 2}}, 8, 16);
+    StartDevices({.host = {.workers = 2}}, 8);
   }
 
   void TearDown() override {
