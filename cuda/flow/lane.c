@@ -1,9 +1,10 @@
 #include "cuda/flow/lane.h"
 
 #include <stdlib.h>
-#include <time.h>
 #include <weft/group.h>
 #include <weft/task.h>
+
+#include "cuda/clock.h"
 
 // An outside thread has no other task to run, and putting it to sleep and waking it takes some
 // 40 us. So it polls this long before its task parks.
@@ -21,19 +22,13 @@ static bool is_on_outside_thread(const weft_task *task) {
   return workers > 0 && weft_task_worker(task) == workers;
 }
 
-static weft_duration now(void) {
-  struct timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  return time.tv_sec * WEFT_SECOND + time.tv_nsec;
-}
-
 static weft_status wait_for(weft_task *task, const struct weft__async *work) {
   const weft_completion done = ((const struct weft__lane *)work)->done;
   if (is_on_outside_thread(task)) {
-    const weft_duration give_up = now() + OUTSIDE_PATIENCE;
+    const int64_t give_up = weft__cuda_now() + OUTSIDE_PATIENCE;
     weft_status status;
     do status = weft_completion_query(done);
-    while (weft_status_code(status) == WEFT_BUSY && now() < give_up);
+    while (weft_status_code(status) == WEFT_BUSY && weft__cuda_now() < give_up);
     if (!status) return WEFT_OK;
   }
   return weft_completion_wait(task, done);

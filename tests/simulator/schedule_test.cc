@@ -10,6 +10,9 @@
 
 namespace {
 
+// More than the streams, and enough for completions to be polled in batches.
+constexpr int kActors = 16;
+
 // Only one thread runs, so this needs no lock. A task appends its letter, and its kernels the
 // capital one.
 std::string history;
@@ -22,8 +25,23 @@ cudaError_t Note(const weft_simulator_launch *launch) {
 
 WEFT_SIMULATOR_KERNEL(note, Note, sizeof(char))
 
+weft_kernel note = {"any image", "note"};
+
+// A parallel loop on the host beside a kernel, as branches of a flow.
+weft_status RunFlow(weft_task *task, char letter, char capital) {
+  const auto range = [](weft_task *, void *arg, const weft_values *, size_t begin,
+                        size_t end) -> weft_status {
+    history.append(end - begin, *static_cast<char *>(arg));
+    return WEFT_OK;
+  };
+  const weft_argument argument = WEFT_ARGUMENT(capital);
+  weft_flow *branches[] = {
+      weft_flow_bulk(weft_flow_just(nullptr), 3, range, &letter),
+      weft_flow_launch(weft_flow_just(nullptr), &note, {dim3(1), dim3(1), 0}, &argument, 1)};
+  return weft_flow_sync_wait(task, nullptr, weft_flow_when_all(branches, 2), nullptr);
+}
+
 weft_status Actor(weft_task *task, void *arg) {
-  static weft_kernel note = {"any image", "note"};
   const char letter = *static_cast<char *>(arg);
   char capital = static_cast<char>(letter - 'a' + 'A');
   void *args[] = {&capital};
@@ -33,19 +51,19 @@ weft_status Actor(weft_task *task, void *arg) {
     WEFT_TRY(weft_stream_acquire(task, WEFT_PRIORITY_INHERIT, WEFT_FOREVER, &stream));
     history += letter;
     // Real time must have no say.
-    if (dawdle && letter % 3 == round) std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    if (dawdle && letter % 8 == round) std::this_thread::sleep_for(std::chrono::milliseconds(2));
     for (int i = 0; i < 2; i++)
       WEFT_TRY(weft_kernel_launch(&stream, &note, {dim3(1), dim3(1), 0}, args));
     WEFT_TRY(round == 1 ? weft_stream_release(task, &stream) : weft_stream_finish(task, &stream));
     history += letter;
     if (letter % 2) WEFT_TRY(weft_sleep(task, WEFT_MICROSECOND * 100 * (letter % 5)));
   }
-  return WEFT_OK;
+  return RunFlow(task, letter, capital);
 }
 
 weft_status SpawnActors(weft_task *task, void * /*arg*/) {
   const weft_options options = {.copy = 1};
-  for (char letter = 'a'; letter <= 'f'; letter++)
+  for (char letter = 'a'; letter < 'a' + kActors; letter++)
     WEFT_TRY(weft_spawn(task, Actor, &letter, &options));
   return WEFT_OK;
 }
@@ -56,14 +74,14 @@ std::string History(const std::string &schedule, bool slowly) {
   history.clear();
   dawdle = slowly;
   weft_runtime *runtime = nullptr;
-  const weft_cuda_options options = {.streams = 2};
+  const weft_cuda_options options = {.streams = 6};
   weft_status status = weft_runtime_create(nullptr, &runtime);
   if (!status) status = weft_cuda_enrol(runtime, &options);
   if (!status) status = weft_run(runtime, SpawnActors, nullptr, nullptr);
   EXPECT_STREQ(weft_status_message(status), "ok");
   weft_runtime_destroy(runtime);
   unsetenv("WEFT_SCHEDULE");  // NOLINT(concurrency-mt-unsafe)
-  EXPECT_EQ(history.size(), 6 * 3 * 4);
+  EXPECT_EQ(history.size(), kActors * (3 * 4 + 4));
   return history;
 }
 
