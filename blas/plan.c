@@ -1,22 +1,23 @@
 #include <pthread.h>
 #include <stdlib.h>
-#include <sys/queue.h>
 #include <weft/gemm_plan.h>
 
 #include "blas/engine/engine.h"
 #include "blas/planner/regions.h"
 
-// A run that may still be reading the plan's image.
-typedef struct run {
-  weft_completion completion;
-  STAILQ_ENTRY(run) link;
-} run;
+// The end of the plan's last run on one stream. Nothing polls it until the plan is destroyed, which
+// makes it cheaper than a completion.
+struct last_run {
+  unsigned long long stream;  // its ID, which unlike its address is never reused
+  cudaEvent_t ended;
+  struct last_run *next;
+};
 
 struct weft_gemm_plan {
   weft__program program;
   weft_gemm_region regions[WEFT_GEMM_MAX_REGIONS];
-  pthread_mutex_t lock;     // guards `runs`; the rest is fixed once the plan is built
-  STAILQ_HEAD(, run) runs;  // oldest first
+  pthread_mutex_t lock;  // guards `last_runs`; the rest is fixed once the plan is built
+  struct last_run *last_runs;
 };
 
 static weft_status upload(weft_task *task, weft__program *program) {
@@ -58,8 +59,7 @@ weft_status weft_gemm_plan_create(weft_task *task, weft_gemm_type type,
   if (!made) return weft__gemm_no_memory();
   *made = (weft_gemm_plan){
       .program = {.engine = engine, .planner = weft__engine_planner(engine, type, options)},
-      .lock = PTHREAD_MUTEX_INITIALIZER,
-      .runs = STAILQ_HEAD_INITIALIZER(made->runs)};
+      .lock = PTHREAD_MUTEX_INITIALIZER};
   weft_status status = build(task, made, stages, stage_count);
   if (status) {
     weft_gemm_plan_destroy(task, made);
@@ -69,26 +69,36 @@ weft_status weft_gemm_plan_create(weft_task *task, weft_gemm_type type,
   return status;
 }
 
-static void remember(weft_gemm_plan *plan, run *newest) {
-  pthread_mutex_lock(&plan->lock);
-  for (run *oldest = STAILQ_FIRST(&plan->runs);
-       oldest && weft_status_code(weft_completion_query(oldest->completion)) != WEFT_BUSY;
-       oldest = STAILQ_FIRST(&plan->runs)) {
-    STAILQ_REMOVE_HEAD(&plan->runs, link);
-    free(oldest);
+static weft_status find_event(weft_gemm_plan *plan, unsigned long long stream, cudaEvent_t *event) {
+  struct last_run *run = plan->last_runs;
+  while (run && run->stream != stream) run = run->next;
+  if (!run) {
+    run = malloc(sizeof *run);
+    if (!run) return weft__gemm_no_memory();
+    *run = (struct last_run){.stream = stream, .next = plan->last_runs};
+    weft_status status = weft_cuda(cudaEventCreateWithFlags(&run->ended, cudaEventDisableTiming));
+    if (status) {
+      free(run);
+      return status;
+    }
+    plan->last_runs = run;
   }
-  STAILQ_INSERT_TAIL(&plan->runs, newest, link);
-  pthread_mutex_unlock(&plan->lock);
+  *event = run->ended;
+  return WEFT_OK;
 }
 
-static weft_status enqueue_and_remember(weft_gemm_plan *plan, const weft_blas_lease *lease,
-                                        const uint64_t *shifts) {
-  run *newest = malloc(sizeof *newest);
-  if (!newest) return weft__gemm_no_memory();
+static weft_status enqueue_and_record(weft_gemm_plan *plan, const weft_blas_lease *lease,
+                                      const uint64_t *shifts) {
+  unsigned long long stream = 0;
+  WEFT_TRY(weft_cuda(cudaStreamGetId(lease->stream.cuda, &stream)));
+  cudaEvent_t ended = NULL;
+  pthread_mutex_lock(&plan->lock);
+  weft_status status = find_event(plan, stream, &ended);
+  pthread_mutex_unlock(&plan->lock);
+  WEFT_TRY(status);
   // If a late stage fails to launch, the earlier ones still run.
-  weft_status status = weft__program_enqueue(&plan->program, lease, shifts);
-  weft_status recorded = weft_completion_record(&lease->stream, &newest->completion);
-  remember(plan, newest);
+  status = weft__program_enqueue(&plan->program, lease, shifts);
+  weft_status recorded = weft_cuda(cudaEventRecord(ended, lease->stream.cuda));
   return status ? status : recorded;
 }
 
@@ -108,9 +118,21 @@ weft_status weft_gemm_plan_run(weft_task *task, weft_gemm_plan *plan, const weft
   if (program->image) {
     enum cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
     WEFT_TRY(weft_cuda(cudaStreamIsCapturing(lease->stream.cuda, &capture)));
-    if (capture == cudaStreamCaptureStatusNone) return enqueue_and_remember(plan, lease, shifts);
+    if (capture == cudaStreamCaptureStatusNone) return enqueue_and_record(plan, lease, shifts);
   }
   return weft__program_enqueue(program, lease, shifts);
+}
+
+static weft_status await_runs(weft_task *task, const weft_gemm_plan *plan) {
+  weft_status status = WEFT_OK;
+  for (struct last_run *run = plan->last_runs, *next; run; run = next) {
+    weft_status ended = weft_device_wait_event(task, plan->program.engine->device, run->ended);
+    if (!status) status = ended;
+    cudaEventDestroy(run->ended);
+    next = run->next;
+    free(run);
+  }
+  return status;
 }
 
 static weft_status free_image(const weft__program *program) {
@@ -123,13 +145,7 @@ static weft_status free_image(const weft__program *program) {
 
 weft_status weft_gemm_plan_destroy(weft_task *task, weft_gemm_plan *plan) {
   if (!plan) return WEFT_OK;
-  weft_status status = WEFT_OK;
-  for (run *oldest = STAILQ_FIRST(&plan->runs), *next; oldest; oldest = next) {
-    weft_status ended = weft_completion_wait(task, oldest->completion);
-    if (!status) status = ended;
-    next = STAILQ_NEXT(oldest, link);
-    free(oldest);
-  }
+  weft_status status = await_runs(task, plan);
   weft_status freed = free_image(&plan->program);
   weft__schedule_free(&plan->program.schedule);
   pthread_mutex_destroy(&plan->lock);

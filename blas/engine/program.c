@@ -10,6 +10,9 @@ typedef struct modes {
   cublasAtomicsMode_t atomics;
 } modes;
 
+static const modes defaults = {CUBLAS_POINTER_MODE_HOST, CUBLAS_DEFAULT_MATH,
+                               CUBLAS_ATOMICS_NOT_ALLOWED};
+
 static weft_status get_modes(cublasHandle_t handle, modes *found) {
   WEFT_TRY(weft_cublas(cublasGetPointerMode(handle, &found->pointer)));
   WEFT_TRY(weft_cublas(cublasGetMathMode(handle, &found->math)));
@@ -57,9 +60,8 @@ weft_status weft__program_enqueue(const weft__program *program, const weft_blas_
   }
   modes found;
   WEFT_TRY(get_modes(lease->handle, &found));
-  weft_status status =
-      set_modes(lease->handle,
-                (modes){CUBLAS_POINTER_MODE_HOST, CUBLAS_DEFAULT_MATH, CUBLAS_ATOMICS_NOT_ALLOWED});
+  if (memcmp(&found, &defaults, sizeof found) == 0) return enqueue_stages(program, lease, shifts);
+  weft_status status = set_modes(lease->handle, defaults);
   if (!status) status = enqueue_stages(program, lease, shifts);
   weft_status restored = set_modes(lease->handle, found);
   return status ? status : restored;

@@ -7,6 +7,7 @@
 
 #include <weft/blas.h>
 
+#include <optional>
 #include <random>
 #include <vector>
 

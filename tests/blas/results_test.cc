@@ -12,11 +12,13 @@ struct Arithmetic {
 
 class Results : public testing::TestWithParam<Arithmetic> {
  protected:
+  void SetUp() override { rig_.emplace(Machine{1}); }
+
   void Solve() {
-    EXPECT_OK(rig_.OnDevice(0, [&](weft_task *task) { return SolveByPlan(task, problem_); }));
+    EXPECT_OK(rig_->OnDevice(0, [&](weft_task *task) { return SolveByPlan(task, problem_); }));
   }
 
-  Rig rig_{{1}};
+  std::optional<Rig> rig_;
   Problem problem_{GetParam().type, 1 + static_cast<uint64_t>(GTEST_FLAG_GET(random_seed)),
                    GetParam().tf32};
 };
@@ -126,7 +128,7 @@ TEST_P(Results, RunsAtOnceOnOtherBasesGiveEqualBits) {
     problem_.Add(problem_.AnyShape(60));
     problem_.AddTerm(problem_.Between(1, 40));
   }
-  EXPECT_OK(rig_.OnDevice(0, [&](weft_task *task) -> weft_status {
+  EXPECT_OK(rig_->OnDevice(0, [&](weft_task *task) -> weft_status {
     WEFT_TRY(problem_.Place(task));
     weft_gemm_plan *plan = nullptr;
     WEFT_TRY(problem_.Plan(task, &plan));
@@ -149,7 +151,7 @@ TEST_P(Results, RunsAtOnceOnOtherBasesGiveEqualBits) {
 TEST_P(Results, BitsDoNotDependOnCompany) {
   for (int i = 0; i < 100; i++) problem_.Add(problem_.AnyShape(i % 8 == 0 ? 150 : 40));
   const weft_gemm_call_options options = {.tf32 = GetParam().tf32};
-  EXPECT_OK(rig_.OnDevice(0, [&](weft_task *task) -> weft_status {
+  EXPECT_OK(rig_->OnDevice(0, [&](weft_task *task) -> weft_status {
     WEFT_TRY(problem_.Place(task));
     char *alone = nullptr;
     WEFT_TRY(problem_.Clone(task, &alone));

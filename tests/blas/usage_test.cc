@@ -9,10 +9,12 @@ namespace {
 
 class Usage : public testing::Test {
  protected:
+  void SetUp() override { rig_.emplace(Machine{1}); }
+
   // Runs `body` on the device, with a placed problem, its plan and a lease.
   void WithPlan(const Body &body) {
     for (int i = 0; i < 20; i++) problem_.Add({i + 1, 30 - i, 7 + i});
-    EXPECT_OK(rig_.OnDevice(0, [&](weft_task *task) -> weft_status {
+    EXPECT_OK(rig_->OnDevice(0, [&](weft_task *task) -> weft_status {
       WEFT_TRY(problem_.Place(task));
       WEFT_TRY(problem_.Plan(task, &plan_));
       WEFT_TRY(weft_blas_acquire(task, WEFT_FOREVER, &lease_));
@@ -23,14 +25,14 @@ class Usage : public testing::Test {
 
   void AddProductForCublas() { problem_.Add({2, 2, 30000}).alpha = {1, 0}; }
 
-  Rig rig_{{1}};
+  std::optional<Rig> rig_;
   Problem problem_{WEFT_GEMM_DOUBLE, 2};
   weft_gemm_plan *plan_ = nullptr;
   weft_blas_lease lease_{};
 };
 
 TEST_F(Usage, ARunOnlyEnqueuesAndDestroyWaitsForIt) {
-  Gate gate(rig_);
+  Gate gate(*rig_);
   WithPlan([&](weft_task *task) -> weft_status {
     WEFT_TRY(gate.Block(lease_.stream));
     WEFT_TRY(weft_gemm_plan_run(task, plan_, &lease_, nullptr));
@@ -113,7 +115,7 @@ TEST_F(Usage, ABadProductIsNamedAndNothingRuns) {
 
 TEST_F(Usage, APlanNeedsADeviceButNoProducts) {
   EXPECT_ERROR(problem_.Plan(nullptr, &plan_), WEFT_INVALID, "current device");
-  EXPECT_OK(rig_.OnDevice(0, [&](weft_task *task) { return SolveByPlan(task, problem_); }));
+  EXPECT_OK(rig_->OnDevice(0, [&](weft_task *task) { return SolveByPlan(task, problem_); }));
 }
 
 TEST_F(Usage, HostTasksMultiplyWhileEveryHandleIsLeased) {
@@ -123,13 +125,13 @@ TEST_F(Usage, HostTasksMultiplyWhileEveryHandleIsLeased) {
     }
     const Body solve = [&](weft_task *host) { return SolveByTasks(host, problem_); };
     return Scope(task, [&](weft_task *parent) {
-      return Spawn(parent, solve, {.group = weft_runtime_host(rig_.runtime())});
+      return Spawn(parent, solve, {.group = weft_runtime_host(rig_->runtime())});
     });
   });
 }
 
 TEST_F(Usage, AProductStartsAfterTheGivenCompletion) {
-  Gate gate(rig_);
+  Gate gate(*rig_);
   WithPlan([&](weft_task *task) -> weft_status {
     weft_gemm_call_options options = {};
     WEFT_TRY(gate.Block(lease_.stream));
@@ -145,7 +147,7 @@ TEST_F(Usage, OffsetsPassFourGibibytes) {
   constexpr int kLd = 1 << 28;
   constexpr size_t kSide = 3;
   using Column = std::array<double, 3 * kSide>;
-  EXPECT_OK(rig_.OnDevice(0, [&](weft_task *task) -> weft_status {
+  EXPECT_OK(rig_->OnDevice(0, [&](weft_task *task) -> weft_status {
     void *memory = nullptr;
     WEFT_TRY(weft_memory_alloc(task, nullptr, WEFT_MEMORY_DEVICE,
                                (size_t{4} << 30) + sizeof(Column), &memory));
@@ -170,7 +172,7 @@ TEST_F(Usage, OffsetsPassFourGibibytes) {
 
 TEST_F(Usage, LanczosFindsTheKnownEigenvalue) {
   lanczos_result result = {};
-  EXPECT_OK(rig_.OnDevice(0, [&](weft_task *task) { return lanczos(task, &result); }));
+  EXPECT_OK(rig_->OnDevice(0, [&](weft_task *task) { return lanczos(task, &result); }));
   EXPECT_NEAR(result.energy, -60 * std::sqrt(2), 1e-9);
 }
 

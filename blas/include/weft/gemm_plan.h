@@ -13,7 +13,8 @@ typedef struct weft_gemm_plan weft_gemm_plan;
 // and options are copied; the matrices are not touched. A product that breaks a rule of
 // <weft/gemm_product.h> gives an error that names its stage and index, and no plan.
 //
-// Waits while the plan is uploaded, and for no other device work.
+// Waits, while the plan is uploaded. The first use of GEMM on a device also loads its kernels, for
+// which CUDA may wait until running kernels end.
 WEFT_MUST_CHECK weft_status weft_gemm_plan_create(weft_task *task, weft_gemm_type type,
                                                   const weft_gemm_stage *stages, size_t stage_count,
                                                   const weft_gemm_options *options,

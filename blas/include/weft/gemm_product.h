@@ -4,10 +4,9 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <weft/status.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
+WEFT__BEGIN
 
 // The element type of A, B and C. Zero is no type, so a forgotten field is an error.
 typedef enum weft_gemm_type {
@@ -77,8 +76,6 @@ typedef struct weft_gemm_options {
   size_t region_count;
 } weft_gemm_options;
 
-#ifdef __cplusplus
-}
-#endif
+WEFT__END
 
-#endif  // WEFT_GEMM_PRODUCT_H_
+#endif
