@@ -60,7 +60,7 @@ static inline float weft__tile_cycles(weft_gemm_type type, const weft__output *o
     int step;
     float element;
   } fits[] = {{19, 12, 14, 196, 0.45F}, {61, 98, 58, 58, 0.3F}};  // real, complex
-  enum { START_CYCLES = 100 };
+  const float start_cycles = 100;
   const bool is_complex = weft__type_is_complex(type);
   const int down = weft__pieces(tile.rows, WEFT__FRAGMENT_ROWS);
   const int across = weft__pieces(tile.cols, WEFT__FRAGMENT_COLS);
@@ -70,7 +70,7 @@ static inline float weft__tile_cycles(weft_gemm_type type, const weft__output *o
   const int panels = down + weft__pieces(across, 2);
   const int half = on_core * fits[is_complex].core + on_warp * fits[is_complex].warp +
                    panels * fits[is_complex].panel;
-  return START_CYCLES + output->half_steps * (float)half +
+  return start_cycles + output->half_steps * (float)half +
          output->steps * (float)fits[is_complex].step +
          (float)(tile.rows * tile.cols) * fits[is_complex].element;
 }

@@ -5,19 +5,17 @@
 #include "blas/planner/cost.h"
 #include "blas/planner/regions.h"
 
-// Measured on an H100.
-enum {
-  LAUNCH_CYCLES = 6000,
-  CUBLAS_CALL_CYCLES = 18000,
-  // What cuBLAS gets through in a cycle of a multiprocessor.
-  CUBLAS_SUMS = 122,
-  CUBLAS_BYTES = 11,
-  // Of each output. Below it the kernel is at least level with a strided batch.
-  LEAST_STRIDED_BYTES = 256 << 10,
-};
+// Measured on an H100. cuBLAS's sums and bytes are for a cycle of one multiprocessor.
+static const double launch_cycles = 6000;
+static const double cublas_call_cycles = 18000;
+static const double cublas_sums = 122;
+static const double cublas_bytes = 11;
+// Of each output. Below it the kernel is about level with a strided batch, or ahead.
+enum { LEAST_STRIDED_BYTES = 256 << 10 };
 
 // From data sheets.
-enum { CUBLAS_TF32_SUMS = 600, SLOWDOWN_IN_DOUBLE = 32 };
+static const double cublas_tf32_sums = 600;
+static const double slowdown_in_double = 32;
 
 // In cycles of the whole GPU.
 typedef struct estimate {
@@ -36,8 +34,8 @@ static double cublas_cycles(const weft__planner *planner, const weft_gemm_produc
   const double k = product->k;
   const double sums = m * n * k * (weft__type_is_complex(planner->type) ? 4 : 1);
   const double bytes = (m * k + k * n + m * n) * (double)weft__type_size(planner->type);
-  const double rate = planner->options.tf32 ? CUBLAS_TF32_SUMS : CUBLAS_SUMS;
-  return CUBLAS_CALL_CYCLES + larger(sums / rate, bytes / CUBLAS_BYTES) / planner->multiprocessors;
+  const double rate = planner->options.tf32 ? cublas_tf32_sums : cublas_sums;
+  return cublas_call_cycles + larger(sums / rate, bytes / cublas_bytes) / planner->multiprocessors;
 }
 
 static estimate estimate_output(const weft__stage *stage, const weft__output *output) {
@@ -49,8 +47,8 @@ static estimate estimate_output(const weft__stage *stage, const weft__output *ou
   estimate guess = {.share = cycles / planner->multiprocessors,
                     .alone = weft__tile_cycles(planner->type, output, least)};
   if (planner->slow_in_double && weft__type_is_single(planner->type)) {
-    guess.share *= SLOWDOWN_IN_DOUBLE;
-    guess.alone *= SLOWDOWN_IN_DOUBLE;
+    guess.share *= slowdown_in_double;
+    guess.alone *= slowdown_in_double;
   }
   for (size_t i = 0; i < output->member_count; i++) {
     guess.cublas += cublas_cycles(planner, weft__output_product(stage, output, i));
@@ -79,7 +77,7 @@ static void route_outputs(weft__stage *stage) {
   for (int i = 0; i < CLASSES; i++) {
     kept = (estimate){kept.share + classes[i].share, larger(kept.alone, classes[i].alone),
                       kept.cublas + classes[i].cublas};
-    const double saved = kept.cublas - larger(kept.share, kept.alone) - LAUNCH_CYCLES;
+    const double saved = kept.cublas - larger(kept.share, kept.alone) - launch_cycles;
     if (saved > best) {
       best = saved;
       limit = i + 1;
