@@ -37,7 +37,7 @@ dev_coverage() {
   local profiles=$scratch/profiles objects sources status=0
   mkdir "$profiles"
   dev_test --config=cov --nocache_test_results --sandbox_writable_path="$profiles" \
-    --test_env=LLVM_PROFILE_FILE="$profiles/%4m.profraw" "$@" || status=$?
+    --sandbox_add_mount_pair="$profiles" --test_env=LLVM_PROFILE_FILE="$profiles/%4m.profraw" "$@" || status=$?
   llvm-profdata-19 merge --failure-mode=all -o "$scratch/merged" "$profiles"
   mapfile -t objects < <(tagged 'host|simulator' "${@:-//...}" | label_paths |
     sed 's,^,-object=bazel-bin/,')
