@@ -57,7 +57,8 @@ def weft_flow_kernels(name, src, symbol = None, hdrs = [], copts = [], twins = T
         name = name + "_twins",
         srcs = [name + "_twins.cc"],
         textual_hdrs = hdrs + [src],
-        copts = ["-std=c++17", "-O2"],
+        # The generated source names `src` from the execution root, even in another repository.
+        copts = ["-std=c++17", "-O2", "-iquote."],
         linkstatic = True,
         deps = [Label(":twin_support")],
         alwayslink = True,
