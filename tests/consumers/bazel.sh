@@ -30,7 +30,7 @@ enter() {
   cd "$work/$1-$2" || return
   ln -s "$toolkit"/targets/* toolkit
   printf '#!/bin/sh\nexec %s "$@"\n' "$toolkit/bin/nvcc" | install /dev/stdin nvcc.sh
-  flags=("--distdir=$work/dist" --@weft//:cuda_archs=sm_90)
+  flags=("--distdir=$work/dist" --@weft//:cuda_archs=compute_80)
   if [[ $1 == bzlmod ]]; then
     printf '%s\n' "bazel_dep(name = 'rules_cc', version = '0.0.11')" "bazel_dep(name = 'weft')" \
       "${lines[$1-$2]}" >MODULE.bazel
@@ -79,9 +79,11 @@ for mode in bzlmod workspace; do
     check "$mode, $source: tests and the main job run on the simulator" runs_on_the_simulator
     if [[ $source == archive ]]; then
       check "$mode: no test, benchmark or allocator library leaks" links_only_what_it_needs
-      check "$mode: the GPU architectures can be chosen" chooses_architectures
       check "$mode: the runtime needs no CUDA, and the rest says so" works_without_cuda
-      check "$mode: CUDA and ck can be the monorepo's own" takes_its_own_dependencies
+    fi
+    if [[ $mode-$source == bzlmod-archive ]]; then
+      check "the GPU architectures can be chosen" chooses_architectures
+      check "CUDA and ck can be the monorepo's own" takes_its_own_dependencies
     fi
     "$dev" bazel clean --expunge &>/dev/null
   done

@@ -3,7 +3,7 @@
 # stand-ins take their place: Debian's rules_cc and Skylib, copies from Bazel's own installation,
 # and empty modules for those that C builds never load.
 
-standins=$cache/standins-1
+standins=$cache/standins-2
 
 write_standins() {
   local builtin=("$cache"/bazel/share/bazel/install/*/) name
@@ -17,9 +17,9 @@ write_standins() {
     echo "def $name(**kwargs): native.$name(**kwargs)"
   done >rules_python/python/defs.bzl
   {
-    echo "common --repository_disable_download --lockfile_mode=off"
+    echo "common --repository_disable_download --lockfile_mode=off --noenable_workspace"
     echo "common --registry=file://$standins/registry"
-    echo "common:workspace --noenable_bzlmod"
+    echo "common:workspace --noenable_bzlmod --enable_workspace"
     echo "common:workspace --override_repository=bazel_skylib=/usr/share/bazel/tools/skylib"
     for name in rules_cc rules_python; do
       echo "common:workspace --override_repository=$name=$standins/$name"
