@@ -7,7 +7,7 @@
 #include "cuda/selection.h"
 
 // docs/devices.md has the measurements behind these.
-enum { DEFAULT_WORKERS = 8, DEFAULT_STREAMS = 32, DEFAULT_HANDLES = 8 };
+enum { DEFAULT_WORKERS = 8, DEFAULT_STREAMS = 64, DEFAULT_HANDLES = 8 };
 
 struct enrolment {
   weft_runtime *runtime;

@@ -124,9 +124,9 @@ class CallbackPool {
   std::condition_variable returned_;
 };
 
-// One thread and 8 streams: more of either makes this pool slower.
+// One thread: more make this pool slower.
 void LeasesHostFunction(benchmark::State &state) {
-  CallbackPool pool(8);
+  CallbackPool pool(static_cast<size_t>(state.range(0)));
   Measure(state, kJobs, [&] {
     for (int i = 0; i < kJobs; i++) pool.RunJob();
     pool.Synchronize();
@@ -160,7 +160,7 @@ __attribute__((constructor)) void RegisterAll() {
   Register("gpu_leases/weft", LeasesWeft<false>);
   Register("gpu_leases/weft_needs", LeasesWeft<true>);
   Register("gpu_leases/loop", LeasesLoop);
-  Register("gpu_leases/host_function", LeasesHostFunction);
+  Register("gpu_leases/host_function", LeasesHostFunction)->ArgName("streams")->Arg(8)->Arg(64);
   Register("gpu_long_wait/weft", LongWait);
   Register("gpu_defaults/weft", LeasesWithOptions)
       ->ArgNames({"workers", "streams"})

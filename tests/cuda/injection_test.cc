@@ -20,12 +20,12 @@ struct Tour {
   weft_status Step(weft_task *task, uint64_t digit) const {
     WEFT_TRY(weft_device_move(task, weft_device_at(runtime, digit % 2 ? 0 : 1)));
     weft_blas_lease lease;
-    weft_stream share;
     void *scratch = nullptr;
     const weft_use use = {buffer, WEFT_WRITE};
     auto *word = static_cast<uint64_t *>(weft_buffer_data(buffer));
     WEFT_TRY(weft_blas_acquire(task, WEFT_FOREVER, &lease));
-    WEFT_TRY(weft_stream_share(task, &lease.stream, &share));
+    weft_stream share = lease.stream;
+    if (digit == 3) WEFT_TRY(weft_stream_share(task, &lease.stream, &share));
     WEFT_TRY(weft_buffer_use(task, &share, &use, 1));
     WEFT_TRY(
         weft_memory_alloc(task, &share, static_cast<weft_memory_kind>(digit % 3), 8, &scratch));
@@ -77,26 +77,39 @@ void Drain(int device) {
   EXPECT_EQ(cudaDeviceSynchronize(), cudaSuccess);
 }
 
+// Fails the `nth` call of `function`, and returns whether the tour got that far.
+bool FailCall(weft_schedule schedule, const char *function, uint64_t nth, int *errors) {
+  machine_reset(2, schedule, 0);
+  weft_simulator_fail_call(function, nth, cudaErrorUnknown);
+  Tour tour;
+  weft_status status = tour.Run(schedule);
+  const bool reached = !weft_simulator_failure_armed();
+  *errors += status != WEFT_OK;
+  weft_simulator_fail_call(nullptr, 0, cudaSuccess);
+  for (const int device : {0, 1}) Drain(device);
+  SCOPED_TRACE(testing::Message() << "call " << nth << ": " << weft_status_message(status));
+  // A failure in asking about captures, or in shutting down, changes no result.
+  EXPECT_TRUE(status ? reached : tour.digits == 1234);
+  EXPECT_EQ(machine_resources(0) + machine_resources(1), 0);
+  return reached;
+}
+
 TEST(Injected, AnyCudaCallCanFailWithNothingLeakedLostOrHung) {
-  for (const auto schedule : {WEFT_SCHEDULE_FIFO, WEFT_SCHEDULE_PARALLEL}) {
-    int errors = 0;
-    bool reached = true;
-    for (uint64_t nth = 1; reached && !HasFailure(); nth++) {
-      machine_reset(2, schedule, 0);
-      weft_simulator_fail_call(nullptr, nth, cudaErrorUnknown);
-      Tour tour;
-      weft_status status = tour.Run(schedule);
-      reached = !weft_simulator_failure_armed();
-      errors += status != WEFT_OK;
-      weft_simulator_fail_call(nullptr, 0, cudaSuccess);
-      for (const int device : {0, 1}) Drain(device);
-      // A failure in asking about captures, or in shutting down, changes no result.
-      EXPECT_TRUE(status ? reached : tour.digits == 1234) << nth << weft_status_message(status);
-      EXPECT_EQ(machine_resources(0) + machine_resources(1), 0)
-          << "call " << nth << ": " << weft_status_message(status);
-    }
-    EXPECT_GT(errors, 80);
+  int errors = 0;
+  for (uint64_t nth = 1; FailCall(WEFT_SCHEDULE_FIFO, nullptr, nth, &errors); nth++)
+    ASSERT_FALSE(HasFailure());
+  EXPECT_GT(errors, 80);
+}
+
+// Workers poll any number of times, so here calls are counted by name.
+TEST(Injected, CallsThatOnlyWorkersMakeCanFailToo) {
+  int errors = 0;
+  for (const char *function : {"cudaEventCreateWithFlags", "cudaStreamCreateWithFlags",
+                               "cudaEventRecord", "cudaEventQuery"}) {
+    for (uint64_t nth = 1; nth <= 6; nth++)
+      FailCall(WEFT_SCHEDULE_PARALLEL, function, nth, &errors);
   }
+  EXPECT_GT(errors, 12);
 }
 
 TEST(Injected, AFailedRecordOrQueryStillWaitsForTheWork) {
@@ -176,30 +189,25 @@ TEST(Injected, AWarmLeaseAllocatesNothing) {
   }));
 }
 
-// Has the only worker end eight holds before it can poll, so that they make one batch.
-weft_status EightAtOnce(weft_task *task, uint64_t *counts) {
-  for (int i = 0; i < 8; i++) {
-    weft_stream stream;
-    WEFT_TRY(Acquire(task, &stream));
-    WEFT_TRY(Mix(stream, counts + i, {.add = 1}));
-  }
-  return WEFT_OK;
-}
-
 TEST(Injected, ABatchThatCudaRefusesLosesNothing) {
-  const Rig rig({1}, {.workers = 1});
+  const Rig rig({1});
   if (!rig.has_workers()) GTEST_SKIP() << "the debug scheduler makes no batches";
   uint64_t *counts = rig.Words(8);
-  uint64_t rounds = 0;
-  for (uint64_t nth = 1; nth <= 4; nth++) {
-    weft_simulator_fail_call("cudaStreamWaitEvent", nth, cudaErrorUnknown);
-    // The monitor may poll between two releases, and then there is no batch.
-    for (int tries = 0; tries < 1000 && weft_simulator_failure_armed(); tries++) {
-      EXPECT_OK(rig.OnDevice(0, [&](weft_task *task) { return EightAtOnce(task, counts); }));
-      EXPECT_EQ(std::count(counts, counts + 8, ++rounds), 8);
+  // With the device paused, the fifth hold is the first to join a batch.
+  weft_simulator_set_paused(0, true);
+  weft_simulator_fail_call("cudaStreamWaitEvent", 1, cudaErrorUnknown);
+  EXPECT_OK(rig.OnDevice(0, [&](weft_task *task) -> weft_status {
+    for (int i = 0; i < 8; i++) {
+      weft_stream stream;
+      WEFT_TRY(Acquire(task, &stream));
+      WEFT_TRY(Mix(stream, counts + i, {.add = 1}));
+      WEFT_TRY(weft_stream_release(task, &stream));
     }
-    EXPECT_FALSE(weft_simulator_failure_armed());
-  }
+    weft_simulator_set_paused(0, false);
+    return WEFT_OK;
+  }));
+  EXPECT_EQ(std::count(counts, counts + 8, 1), 8);
+  EXPECT_FALSE(weft_simulator_failure_armed());
 }
 
 }  // namespace

@@ -62,13 +62,11 @@ TEST(Solver, NamesWhatIsWrong) {
   EXPECT_OK(rig.OnDevice(0, [](weft_task *task) {
     weft_solver_lease lease;
     WEFT_TRY(weft_solver_acquire(task, WEFT_FOREVER, &lease));
-    int words = 0;
     const auto svd = [&](weft_svd shape) { return weft_solver_svd(task, &lease, &shape); };
     EXPECT_ERROR(svd({-1, 2}), WEFT_INVALID, "-1 by 2");
     EXPECT_ERROR(svd({2, 2}), WEFT_INVALID, "needs all of");
-    EXPECT_ERROR(
-        weft_cusolver(cusolverDnDgeqrf_bufferSize(lease.handle, -1, 1, nullptr, 1, &words)),
-        WEFT_LIBRARY, "CUSOLVER_STATUS_INVALID_VALUE");
+    EXPECT_ERROR(weft_cusolver_status(CUSOLVER_STATUS_NOT_SUPPORTED, "call(1)"), WEFT_LIBRARY,
+                 "call on device 0: CUSOLVER_STATUS_NOT_SUPPORTED");
     return svd({0, 2});
   }));
 }

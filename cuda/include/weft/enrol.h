@@ -15,7 +15,7 @@ typedef struct weft_cuda_options {
   size_t device_count;
   const int *default_device;  // default: the first enrolled
   int workers;                // default: as many as the host group has, up to 8
-  int streams;                // at each priority; default 32
+  int streams;                // at each priority; default 64
   int handles;                // of each library; default 8
   size_t memory_cap;          // the most bytes allocated at once; default: no cap
   size_t memory_kept;         // CUDA's release threshold for each kind; default: keep all
