@@ -7,7 +7,7 @@
 // to a wait. The longest gap keeps an idle process well under 1% of a core.
 enum { GAP_DIVISOR = 8 };
 #define MIN_GAP (100 * WEFT_MICROSECOND)
-#define MAX_GAP (4 * WEFT_MILLISECOND)
+#define MAX_GAP (6 * WEFT_MILLISECOND)
 
 static bool lower_due(struct weft__monitor *monitor, int64_t time) {
   int64_t due = WEFT__LOAD(&monitor->due, SEQ_CST);  // pairs with the swap that starts a round

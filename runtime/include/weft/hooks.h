@@ -43,7 +43,7 @@ typedef struct weft_poller weft_poller;
 
 // Adds a poller, which lasts as long as the runtime. While it has something pending, idle workers
 // of `group` call `poll` all the time and busy ones between tasks. When none does, a helper thread
-// calls it, at gaps that grow to 4 ms. Calls never overlap, and run on a thread that has entered
+// calls it, at gaps that grow to 6 ms. Calls never overlap, and run on a thread that has entered
 // the group. Any thread.
 WEFT_MUST_CHECK weft_status weft_poller_create(weft_group *group, weft_poll (*poll)(void *arg),
                                                void *arg, weft_poller **poller);
