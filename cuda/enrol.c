@@ -79,9 +79,10 @@ static weft_status enable_peer(weft_device *device, const weft_device *peer) {
 
 static weft_status create_devices(struct enrolment *enrolment) {
   weft_device **devices = enrolment->unowned;
+  const weft_cuda_options options = enrolment->options;
   for (int i = 0; i < enrolment->count; i++)
-    WEFT_TRY(weft__device_create(enrolment->runtime, enrolment->ordinals[i], &enrolment->options,
-                                 &devices[i]));
+    WEFT_TRY(
+        weft__device_create(enrolment->runtime, enrolment->ordinals[i], &options, &devices[i]));
   for (int i = 0; i < enrolment->count; i++)
     for (int j = 0; j < enrolment->count; j++)
       if (i != j) WEFT_TRY(enable_peer(devices[i], devices[j]));
