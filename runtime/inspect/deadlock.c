@@ -9,6 +9,9 @@
 // Long enough that a runtime which only pauses between bursts never pays for a snapshot.
 #define QUIET WEFT_SECOND
 
+// A look holds every task up, so the next waits this many times as long as it took.
+enum { REST = 200 };
+
 enum { MESSAGE_SIZE = 512 };
 
 // How many of its targets must be able to go on before the node can. A task needs all of them: a
@@ -32,7 +35,9 @@ static void mark(struct weft__snapshot *snapshot, size_t *needed, size_t *freed)
   for (size_t at = 0; at < end; at++) {
     const struct weft__neighbours *sources = &snapshot->nodes[freed[at]].sources;
     for (size_t i = 0; i < sources->count; i++) {
-      if (needed[sources->at[i]] && --needed[sources->at[i]] == 0) freed[end++] = sources->at[i];
+      size_t source = sources->at[i];
+      if (needed[source] == 1) freed[end++] = source;
+      if (needed[source]) needed[source]--;
     }
   }
   for (size_t node = 0; node < count; node++) {
@@ -124,12 +129,15 @@ int64_t weft__lookout_look(weft_runtime *runtime, int64_t now) {
   struct weft__lookout *lookout = &runtime->lookout;
   int64_t due = WEFT__LOAD(&lookout->due, SEQ_CST);  // pairs with weft__lookout_arm
   if (!due) return WEFT__NEVER;
+  if (now < lookout->rest_until) return lookout->rest_until;
   if (now < due || !WEFT__CAS(&lookout->due, &due, 0)) return due;
   if (!is_idle(runtime)) {
     weft__lookout_arm(runtime);
     return WEFT__NEVER;
   }
+  int64_t began = weft__now();
   weft_status status = check(runtime);
+  lookout->rest_until = began + REST * (weft__now() - began);
   if (status && status->native == EDEADLK && status != lookout->reported) {
     weft_runtime_report(runtime, status);
   }

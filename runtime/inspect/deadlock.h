@@ -5,8 +5,10 @@
 #include <weft/types.h>
 
 struct weft__lookout {
-  int64_t due;           // in real time; zero if nothing has happened since the last look
-  weft_status reported;  // the looker's
+  int64_t due;  // in real time; zero if nothing has happened since the last look
+  // The looker's.
+  int64_t rest_until;
+  weft_status reported;
 };
 
 // A thread has stopped running the runtime's tasks, and may have been the last. Any thread.

@@ -202,14 +202,19 @@ static void settle(struct weft__snapshot *snapshot, struct weft__task_view *view
 void weft__snapshot_gather(struct weft__snapshot *snapshot) {
   weft__registry_lock();
   weft__freeze();
-  WEFT__EACH_LISTED(at, WEFT__RUNTIMES) {
+  struct weft__listing *at = NULL;
+  while ((at = weft__listed_after(WEFT__RUNTIMES, at))) {
     weft_runtime *runtime = WEFT__CONTAINER(at, weft_runtime, listing);
     weft_group *group;
     for (int i = 0; (group = weft_runtime_group(runtime, i)); i++) add_group(snapshot, group);
   }
-  WEFT__EACH_LISTED(at, WEFT__FIBERS) add_fiber(snapshot, WEFT__CONTAINER(at, weft_task, listing));
+  while ((at = weft__listed_after(WEFT__FIBERS, at))) {
+    add_fiber(snapshot, WEFT__CONTAINER(at, weft_task, listing));
+  }
   snapshot->last_id = weft__lists[WEFT__FIBERS].id;
-  WEFT__EACH_LISTED(at, WEFT__POOLS) add_pool(snapshot, WEFT__CONTAINER(at, weft_pool, listing));
+  while ((at = weft__listed_after(WEFT__POOLS, at))) {
+    add_pool(snapshot, WEFT__CONTAINER(at, weft_pool, listing));
+  }
   for (size_t i = 0; i < snapshot->tasks.count; i++) settle(snapshot, &snapshot->tasks.at[i]);
   weft__thaw();
   weft__registry_unlock();

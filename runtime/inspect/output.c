@@ -39,5 +39,5 @@ void weft__write_quoted(FILE *file, const char *before, const char *text) {
 weft_status weft__write_end(FILE *file, const char *what) {
   if (fflush(file) == 0 && !ferror(file)) return WEFT_OK;
   int error = errno;
-  return weft_fail(WEFT_LIBRARY, error, "cannot write %s: %s", what, strerror(error));
+  return weft_fail(WEFT_LIBRARY, error, "cannot write %s: %s", what, strerrordesc_np(error));
 }

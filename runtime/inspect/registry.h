@@ -25,9 +25,12 @@ void weft__registry_remove(struct weft__listing *listing);
 void weft__registry_lock(void);
 void weft__registry_unlock(void);
 
-#define WEFT__EACH_LISTED(listing, list)                                                      \
-  for (struct weft__listing *listing = weft__lists[list].next; listing != &weft__lists[list]; \
-       listing = listing->next)
+// The listing after `listing`, the first after NULL, and NULL after the last. Under the lock.
+static inline struct weft__listing *weft__listed_after(enum weft__list list,
+                                                       const struct weft__listing *listing) {
+  struct weft__listing *next = listing ? listing->next : weft__lists[list].next;
+  return next == &weft__lists[list] ? NULL : next;
+}
 
 WEFT__END
 

@@ -36,7 +36,7 @@ static weft_status trace_until_exit(const char *path) {
   if (!trace_file) {
     int error = errno;
     return weft_fail(WEFT_INVALID, error, "cannot write WEFT_TRACE's file \"%s\": %s", path,
-                     strerror(error));
+                     strerrordesc_np(error));
   }
   WEFT_TRY(weft_trace_start(0));
   traced_process = getpid();

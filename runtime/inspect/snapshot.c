@@ -10,11 +10,12 @@ void *weft__array_append(struct weft__snapshot *snapshot, void *at, size_t *coun
   char *elements;
   memcpy(&elements, at, sizeof elements);
   if ((*count & (*count - 1)) == 0) {
-    elements = realloc(elements, (*count ? 2 * *count : 1) * size);
-    if (!elements) {
+    char *larger = realloc(elements, (*count ? 2 * *count : 1) * size);
+    if (!larger) {
       snapshot->incomplete = true;
       return NULL;
     }
+    elements = larger;
     memcpy(at, &elements, sizeof elements);
   }
   return memset(elements + (*count)++ * size, 0, size);

@@ -5,8 +5,8 @@
 
 #include "runtime/group.h"
 #include "runtime/inspect/output.h"
-#include "runtime/wait.h"
 #include "runtime/spawned.h"
+#include "runtime/wait.h"
 
 alignas(WEFT__LINE) uint32_t weft__watchers;
 

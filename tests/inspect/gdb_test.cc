@@ -34,9 +34,11 @@ class Gdb : public testing::Test {
 };
 
 TEST_F(Gdb, PrintsParkedTasksAndLeavesTheThreadAsItWas) {
-  std::string output = Debug({"run", "weft tasks", "weft bt", "weft bt 999", "echo then\\n", "bt",
-                              "python [gdb.execute(f'weft apply {t.id} bt full') "
-                              "for t in list(tasks()) if t.name == 'asker']"});
+  const char *locals =
+      "python [gdb.execute(f'weft apply {t.id} bt full') "
+      "for t in list(tasks()) if t.name == 'asker']";
+  std::string output =
+      Debug({"run", "weft tasks", "weft bt", "weft bt 999", "echo then\\n", "bt", locals});
   ExpectBacktraces(output);
   EXPECT_THAT(output, HasSubstr("\"stopper\": running"));
   EXPECT_THAT(output, HasSubstr("There is no task 999"));

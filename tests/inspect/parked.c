@@ -8,7 +8,7 @@ __attribute__((noinline)) static weft_status await_reply(weft_task *task, int at
   volatile int marker = attempt * 111;
   weft_task_describe_waits(task, "a reply");
   WEFT_TRY(weft_event_wait(task, &never, WEFT_FOREVER));
-  return weft_fail(WEFT_FAILED, marker, "nobody replies");
+  return marker ? WEFT_OK : weft_yield(task);
 }
 
 static weft_status ask(weft_task *task, void *arg) {

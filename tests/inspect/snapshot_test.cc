@@ -36,7 +36,7 @@ TEST_P(Snapshots, ShowEachTasksStateGroupAndWait) {
               "task \"needy\": unstarted, waits for a pool: pool \"licences\"\n",
               "task \"blocker\": parked, waits for a blocking call\n",
               "task \"asker\": parked, waits for a reply\n",
-              "pool \"licences\": 0 of 1 idle, 1 held by tasks, 2 waiting\n"
+              "pool \"licences\": 0 of 1 idle, 1 held by tasks, 2 waiting\n",
               "  holders: task \"holder\"\n  waiters: task \"waiter\", task \"needy\"\n"});
 
   NEEDS("jq");
@@ -93,7 +93,9 @@ TEST_P(Snapshots, OfABusyRuntimeAreSafeAndFindNoDeadlock) {
   std::atomic<int> looks = 0;
   std::thread looker([&] {
     for (; !stop; looks++) {
-      if (looks % 16 == 0) {EXPECT_OK(weft_trace_start(1000));}
+      if (looks % 16 == 0) {
+        EXPECT_OK(weft_trace_start(1000));
+      }
       EXPECT_THAT(Snapshot(static_cast<weft_format>(looks % 3)), Not(HasSubstr("deadlock:")));
       if (looks % 16 == 15) StopTrace();
       std::this_thread::yield();
