@@ -60,7 +60,7 @@ static void extend(weft_task *task, struct actor *actor) {
 static const operation operations[] = {
     take_lease,     take_every_pool, take_mutex,     take_permit, use_channel,     loop_and_reduce,
     take_lease,     fork_tree,       wait_somehow,   extend,      spawn_children,  spawn_children,
-    spawn_children, fork_actors,     spawn_children, fork_actors, submit_children,
+    spawn_children, fork_actors,     spawn_children, fork_actors, submit_children, run_flow,
 };
 enum { FOR_THREADS = 6, FOR_LEAVES = 10 };
 

@@ -63,6 +63,7 @@ static void *drive(void *arg) {
       usleep(20);
       weft_runtime_resume(run->world.runtime);
     }
+    if (pick(actor, 16) == 0) world_inspect(actor);
     atomic_fetch_add_explicit(&run->done, total(actor) - before, memory_order_relaxed);
   } while (run->operations ? run->done < run->operations : now() < run->deadline);
   return NULL;

@@ -57,6 +57,7 @@ struct world {
   weft_semaphore *semaphore;
   weft_channel *channel;
   weft_poller *poller;
+  bool traced;
 
   // Each of these ends at zero.
   _Atomic(struct hold *) holds;  // scopes that the poller is to let go
@@ -87,6 +88,9 @@ void loop_and_reduce(weft_task *task, struct actor *actor);
 void spawn_children(weft_task *task, struct actor *actor);
 void submit_children(weft_task *task, struct actor *actor);
 
+// flows.c
+void run_flow(weft_task *task, struct actor *actor);
+
 // resources.c
 void occupy(weft_task *task, struct actor *actor, struct resource *resource);
 void take_lease(weft_task *task, struct actor *actor);
@@ -101,6 +105,7 @@ weft_poll drop_holds(void *world);
 
 // world.c
 void world_start(struct world *world, int workers, uint64_t seed);
+void world_inspect(struct actor *actor);
 void world_finish(struct world *world);
 
 // driver.c: the whole program. `extension` may be NULL.

@@ -1,4 +1,6 @@
 // Sets up what the actors share, and checks at the end that every count is back at zero.
+#include <stdio.h>
+
 #include "tests/stress/stress.h"
 
 static void count(void *world, long change) {
@@ -57,8 +59,8 @@ static void make_pools(struct world *world) {
 }
 
 void world_start(struct world *world, int workers, uint64_t seed) {
-  // The seed also picks how soon workers sleep and whether hooks are on: each changes which paths
-  // the scheduler takes.
+  // The seed also picks how soon workers sleep and whether hooks and tracing are on: each changes
+  // which paths the scheduler takes.
   weft_group_options group = {.workers = workers, .on_enter = on_enter, .on_leave = on_leave};
   group.arg = world;
   group.spin = seed % 3 ? 0 : WEFT_MICROSECOND;
@@ -78,10 +80,31 @@ void world_start(struct world *world, int workers, uint64_t seed) {
   REQUIRE_OK(weft_mutex_create(&world->mutex));
   REQUIRE_OK(weft_semaphore_create(PERMITS, &world->semaphore));
   REQUIRE_OK(weft_channel_create(3, sizeof(uint64_t), &world->channel));
+  world->traced = seed % 4 == 0;
+  if (world->traced) REQUIRE_OK(weft_trace_start(1 << 16));
   if (world->extension) world->extension->start(world);
 }
 
+static FILE *open_sink(void) {
+  FILE *sink = fopen("/dev/null", "we");
+  REQUIRE(sink);
+  return sink;
+}
+
+// The actors cannot deadlock, so any report would be a false one.
+void world_inspect(struct actor *actor) {
+  REQUIRE_OK(weft_deadlock_check());
+  FILE *sink = open_sink();
+  REQUIRE_OK(weft_snapshot_write(sink, (weft_format)pick(actor, WEFT_FORMAT_GRAPHVIZ + 1)));
+  fclose(sink);
+}
+
 void world_finish(struct world *world) {
+  if (world->traced) {
+    FILE *sink = open_sink();
+    REQUIRE_OK(weft_trace_stop(sink));
+    fclose(sink);
+  }
   if (world->extension) world->extension->finish(world);
   REQUIRE_OK(weft_runtime_shutdown(world->runtime, 10 * WEFT_SECOND, NULL));
   REQUIRE_OK(weft_runtime_destroy(world->runtime));
