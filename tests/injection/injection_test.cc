@@ -40,8 +40,8 @@ class Injection : public testing::TestWithParam<int> {
   }
 
   // Some memory outlives a runtime, such as an error's record or a thread's signal stack. It is
-  // asked for once, whereas a leak comes back each time, so a few tries tell them apart. Returns whether the
-  // program got as far as the refusal.
+  // asked for once, whereas a leak comes back each time, so a few tries tell them apart. Returns
+  // whether the program got as far as the refusal.
   static bool Refuse(const Program &program, long nth, long count, int *errors) {
     ledger before, after;
     for (int tries = 0; tries < 5; tries++) {
@@ -208,6 +208,28 @@ TEST_P(Injection, SemaphoresMutexesAndChannels) {
       for (int i = 0; i < 3; i++) WEFT_TRY(SpawnCounted(body, receive));
       return WEFT_OK;
     });
+  });
+}
+
+TEST_P(Injection, SnapshotsAndTraces) {
+  auto sink = Own(fopen("/dev/null", "we"), +[](FILE *file) { return fclose(file); });
+  RefuseEachInTurn([&](weft_runtime *runtime) -> weft_status {
+    weft_pool_options options = {.size = 1};
+    weft_pool *pool = nullptr;
+    WEFT_TRY(weft_pool_create(&options, &pool));
+    auto own_pool = Own(pool, weft_pool_destroy);
+    auto inspect = [&](weft_task *task) {
+      WEFT_TRY(SpawnCounted(task, &weft_yield, {.needs = pool}));
+      WEFT_TRY(SpawnCounted(task, &weft_yield));
+      WEFT_TRY(weft_yield(task));
+      for (weft_format format : {WEFT_FORMAT_TEXT, WEFT_FORMAT_JSON, WEFT_FORMAT_GRAPHVIZ})
+        WEFT_TRY(weft_snapshot_write(sink.get(), format));
+      return weft_deadlock_check();
+    };
+    WEFT_TRY(weft_trace_start(256));
+    weft_status status = RunOn(runtime, inspect, {.needs = pool});
+    weft_status written = weft_trace_stop(sink.get());
+    return status ? status : written;
   });
 }
 
