@@ -19,6 +19,7 @@ TEST_KERNEL(store);
 TEST_KERNEL(stir_one);
 TEST_KERNEL(stir_plain);
 TEST_KERNEL(increment);
+TEST_KERNEL(relay);
 TEST_KERNEL(higher);
 
 inline constexpr weft_launch kOneThread = {dim3(1), dim3(1), 0};

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "tests/flow/device_fixture.h"
+#include "tools/testing/backend.h"
 
 namespace {
 
@@ -91,6 +92,35 @@ TEST_F(DeviceFlow, BulkCoversEachIndexOnceOnOneDeviceOrSeveral) {
   weft_flow *flow = weft_flow_bulk_kernel(Increment(Increment(Just(0), 0), count), &across);
   EXPECT_EQ(Result(weft_flow_reduce(flow, cells, kCells, WEFT_U64, WEFT_SUM)).u64, 2 * count);
   EXPECT_EQ(Result(weft_flow_reduce(Just(0), cells, count, WEFT_U64, WEFT_MIN)).u64, 2);
+}
+
+TEST_F(DeviceFlow, BulkIndicesHave64Bits) {
+  if (weft_test_simulated()) GTEST_SKIP() << "a twin takes seconds";
+  const Stir stir = {cells, {}, (size_t{1} << 32) + 1};
+  const weft_bulk bulk = {stir.index + 1, &stir_one_kernel, WEFT_ARGUMENT(stir)};
+  EXPECT_EQ(Wait(weft_flow_bulk_kernel(Just(6), &bulk), gpu), "(6)");
+  EXPECT_EQ(cells[0], 7);
+}
+
+TEST_F(DeviceFlow, AKernelThatStartsEarlySeesAllThatTheOneAheadWrote) {
+  constexpr size_t kCount = 2000;
+  constexpr size_t kRounds = 500;
+  void *memory = nullptr;
+  ASSERT_OK(weft_device_push(devices[0]));
+  ASSERT_OK(
+      weft_memory_alloc(nullptr, nullptr, WEFT_MEMORY_DEVICE, 2 * kCount * sizeof *cells, &memory));
+  auto *left = static_cast<uint64_t *>(memory);
+  uint64_t *right = left + kCount;
+  const auto relay = [](weft_flow *flow, Relay args) {
+    const weft_bulk bulk = {kCount, &relay_kernel, WEFT_ARGUMENT(args)};
+    return weft_flow_bulk_kernel(flow, &bulk);
+  };
+  weft_flow *round = relay(relay(Just(0), {left, right, kCount}), {right, left, kCount});
+  weft_flow *flow =
+      weft_flow_sequence(relay(Just(0), {cells, left, 1}), weft_flow_repeat_n(round, kRounds));
+  EXPECT_EQ(Result(weft_flow_reduce(flow, left, kCount, WEFT_U64, WEFT_MIN)).u64, 2 * kRounds + 1);
+  EXPECT_OK(weft_memory_free(nullptr, memory));
+  ASSERT_OK(weft_device_pop());
 }
 
 TEST_F(DeviceFlow, HandlersSeeTheErrorAndAVoidFunctionGivesZero) {

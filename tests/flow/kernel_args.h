@@ -27,6 +27,13 @@ ANYWHERE uint64_t Mix(uint64_t left, uint64_t right) {
   return (left * 3 + right) % 1000003;
 }
 
+// Sets every cell of `to` to one more than the last of `from`.
+struct Relay {
+  const uint64_t *from;
+  uint64_t *to;
+  size_t count;
+};
+
 // An element whose size divides no vector.
 struct Peak {
   float height;

@@ -30,6 +30,15 @@ __device__ void Increment(size_t index, uint64_t *cells) {
   cells[index]++;
 }
 
+// Read-only loads are the kind that a compiler may move above the wait for the kernel ahead.
+__device__ void CopyAndAdd(size_t index, const Relay &relay) {
+#ifdef __CUDA_ARCH__
+  relay.to[index] = __ldg(relay.from + relay.count - 1) + 1;
+#else
+  relay.to[index] = relay.from[relay.count - 1] + 1;
+#endif
+}
+
 __device__ Peak Higher(const Peak &left, const Peak &right) {
   const Peak &higher = right.height > left.height ? right : left;
   return {higher.height, higher.place, left.count + right.count};
@@ -42,6 +51,7 @@ WEFT_THEN_KERNEL(native, Native)
 WEFT_THEN_KERNEL(store, Store)
 WEFT_BULK_KERNEL(stir_one, StirOne)
 WEFT_BULK_KERNEL(increment, Increment)
+WEFT_BULK_KERNEL(relay, CopyAndAdd)
 WEFT_REDUCE_KERNEL(higher, Higher)
 
 // An ordinary kernel, whose twin is written by hand.

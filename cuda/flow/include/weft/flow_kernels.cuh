@@ -81,9 +81,23 @@ parameters<Parameters...> bulk_parameters(void (*)(size_t, Parameters...));
 template <class T, class Operand>
 T element(T (*)(Operand, Operand));
 
+// A flow launches these kernels before the one ahead of them has quite ended, which hides much of
+// the gap between the two. So each calls this before it touches memory. The result is always true:
+// the compiler may move a read-only load above the wait, but not above a branch that it cannot
+// foresee.
+__device__ inline bool await_earlier_work() {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+  return clock64() != -1;
+#else
+  return true;
+#endif
+}
+
 template <class P, auto fn>
 __device__ void then(const typename P::values &values, const typename P::args &args,
                      weft_value *result) {
+  if (!await_earlier_work()) return;
   constexpr std::make_index_sequence<P::count> all{};
   if constexpr (std::is_void_v<decltype(P::template call<fn>(all, values, args))>) {
     P::template call<fn>(all, values, args);
@@ -95,31 +109,22 @@ __device__ void then(const typename P::values &values, const typename P::args &a
 
 #ifdef __CUDACC__
 
-// A flow launches these kernels before the one ahead of them has quite ended, which hides much of
-// the gap between the two. So each begins here. The result is always true: the compiler may move a
-// read-only load above the wait, but not above a branch that it cannot foresee.
-__device__ inline bool await_earlier_work() {
-#if __CUDA_ARCH__ >= 900
-  asm volatile("griddepcontrol.wait;" ::: "memory");
-  return clock64() != -1;
-#else
-  return true;
-#endif
-}
-
 template <class P, auto fn>
 __device__ void bulk(const typename P::values &values, const typename P::args &args,
                      weft__range range) {
+  const size_t stride = size_t{gridDim.x} * WEFT__BLOCK_THREADS;
+  const size_t length = range.end - range.begin;
+  const size_t first = size_t{blockIdx.x} * WEFT__BLOCK_THREADS + threadIdx.x;
+  // This order fetches the parameters before the wait. No range is empty, so some thread waits.
+  if ((P::count == 0 && first >= length) || !await_earlier_work()) return;
   // A promised value crosses the bus, so each block fetches it once.
   __shared__ weft_value fetched[P::count + 1];
   if constexpr (P::count > 0) {
     if (threadIdx.x < P::count) fetched[threadIdx.x] = values[threadIdx.x];
     __syncthreads();
   }
-  const size_t stride = size_t{gridDim.x} * WEFT__BLOCK_THREADS;
-  const size_t length = range.end - range.begin;
 #pragma unroll 1
-  for (size_t i = size_t{blockIdx.x} * WEFT__BLOCK_THREADS + threadIdx.x; i < length; i += stride)
+  for (size_t i = first; i < length; i += stride)
     P::template call<fn>(std::make_index_sequence<P::count>{}, fetched, range.begin + i, args);
 }
 
@@ -163,6 +168,7 @@ __device__ T fold(const T *data, size_t count, T total) {
 
 template <class T, auto fn>
 __device__ void reduce(const weft__reduction &job, const T &identity) {
+  if (!await_earlier_work()) return;
   __shared__ alignas(T) unsigned char storage[WEFT__BLOCK_THREADS * sizeof(T)];
   T *totals = reinterpret_cast<T *>(storage);
   totals[threadIdx.x] = fold<T, fn>(static_cast<const T *>(job.data), job.count, identity);
@@ -181,14 +187,14 @@ __device__ void reduce(const weft__reduction &job, const T &identity) {
 #define WEFT__KERNEL(name, body, A, B, C)                                         \
   extern "C" __global__ void __launch_bounds__(WEFT__BLOCK_THREADS)               \
       name(const __grid_constant__ A a, const __grid_constant__ B b, const C c) { \
-    if (weft__flow::await_earlier_work()) body(a, b, c);                          \
+    body(a, b, c);                                                                \
   }
 
-#define WEFT_REDUCE_KERNEL(name, fn)                                                             \
-  using name##_element = decltype(weft__flow::element(fn));                                      \
-  extern "C" __global__ void __launch_bounds__(WEFT__BLOCK_THREADS)                              \
-      name(const weft__reduction job, const name##_element identity) {                           \
-    if (weft__flow::await_earlier_work()) weft__flow::reduce<name##_element, fn>(job, identity); \
+#define WEFT_REDUCE_KERNEL(name, fn)                                   \
+  using name##_element = decltype(weft__flow::element(fn));            \
+  extern "C" __global__ void __launch_bounds__(WEFT__BLOCK_THREADS)    \
+      name(const weft__reduction job, const name##_element identity) { \
+    weft__flow::reduce<name##_element, fn>(job, identity);             \
   }
 
 #else  // the simulator's twins
