@@ -33,7 +33,8 @@ static weft_status await(weft_task *task, struct weft__job *job) {
   return status;
 }
 
-weft_status weft__join_slow(weft_task *task, struct weft__job *job, weft_status status) {
+weft_status weft__join_slow(weft_task *task, weft_event *done, weft_status status) {
+  struct weft__job *job = WEFT__CONTAINER(done, struct weft__job, done);
   struct weft__worker *worker = weft__worker_of(task);
   weft__forks_publish(worker);
   weft_fn fn = job->private_fn;

@@ -18,12 +18,12 @@ WEFT_MUST_CHECK WEFT__INLINE weft_status weft_fork_join(weft_task *task, weft_fn
                                                         void *left_arg, weft_fn right,
                                                         void *right_arg) {
   struct weft__job job;
-  weft__push(task, &job, right, right_arg);
-  weft_status status = left(task, left_arg);
   struct weft__forks *forks = weft__forks_of(task);
-  if (!weft__pop(forks, &job)) return weft__join_slow(task, &job, status);
+  weft__push(task, forks, &job, right, right_arg);
+  weft_status status = left(task, left_arg);
+  if (!weft__pop(task, forks, &job)) return weft__join_slow(task, &job.done, status);
   WEFT_TRY(status);
-  return weft__come_home(task, forks, right(task, right_arg));
+  return weft__come_home(task, forks, right(task, job.arg));
 }
 
 typedef weft_status (*weft_index_fn)(weft_task *task, void *arg, size_t index);
@@ -35,13 +35,13 @@ WEFT_MUST_CHECK WEFT__INLINE weft_status weft_fork_each(weft_task *task, size_t 
                                                         weft_index_fn fn, void *arg) {
   struct weft__rest rest = {fn, arg, 0, count};
   struct weft__job job;
+  struct weft__forks *forks = weft__forks_of(task);
   for (size_t index = 0; index < count; index++) {
     rest.begin = index + 1;
-    struct weft__forks *home = weft__forks_of(task);
-    if (index + 1 == count) return weft__come_home(task, home, fn(task, arg, index));
-    weft__push(task, &job, weft__run_rest, &rest);
+    if (index + 1 == count) return weft__come_home(task, forks, fn(task, arg, index));
+    weft__push(task, forks, &job, weft__run_rest, &rest);
     weft_status status = fn(task, arg, index);
-    if (!weft__pop(weft__forks_of(task), &job)) return weft__join_slow(task, &job, status);
+    if (!weft__pop(task, forks, &job)) return weft__join_slow(task, &job.done, status);
     WEFT_TRY(status);
   }
   return WEFT_OK;

@@ -52,7 +52,8 @@ struct weft__rest {
 };
 
 void weft__fork_slow(weft_task *task);
-weft_status weft__join_slow(weft_task *task, struct weft__job *job, weft_status status);
+// `done` is the job's. The job's own address would be kept in a register from the fork to here.
+weft_status weft__join_slow(weft_task *task, weft_event *done, weft_status status);
 weft_status weft__move_back(weft_task *task, const struct weft__forks *home, weft_status status);
 weft_status weft__run_rest(weft_task *task, void *arg);  // `arg` is a struct weft__rest
 
@@ -72,17 +73,23 @@ WEFT__INLINE bool weft__set_newest(struct weft__forks *forks, struct weft__job *
   return WEFT__LOAD(&forks->signal, ACQUIRE) != 0;  // pairs with that thief's unlock
 }
 
-WEFT__INLINE void weft__push(weft_task *task, struct weft__job *job, weft_fn fn, void *arg) {
-  struct weft__forks *forks = weft__forks_of(task);
+WEFT__INLINE void weft__push(weft_task *task, struct weft__forks *forks, struct weft__job *job,
+                             weft_fn fn, void *arg) {
   job->private_fn = fn;
   job->arg = arg;
   job->older = WEFT__LOAD(&forks->newest, RELAXED);
   if (WEFT__RARELY(weft__set_newest(forks, job))) weft__fork_slow(task);
 }
 
-// Returns whether the job is certain to be still the caller's.
-WEFT__INLINE bool weft__pop(struct weft__forks *forks, const struct weft__job *job) {
-  return !WEFT__RARELY(weft__set_newest(forks, job->older)) && !WEFT__RARELY(!job->private_fn);
+// Returns whether the job, pushed on `forks`, is certain to be still the caller's. A task that has
+// changed workers has published it. The empty asm keeps the compiler from storing through the
+// pointer that it has just loaded, which would make later loads wait for that address.
+WEFT__INLINE bool weft__pop(const weft_task *task, struct weft__forks *forks,
+                            const struct weft__job *job) {
+  uintptr_t moved = (uintptr_t)weft__forks_of(task) ^ (uintptr_t)forks;
+  __asm__("" : "+r"(moved));
+  return !WEFT__RARELY(moved) && !WEFT__RARELY(weft__set_newest(forks, job->older)) &&
+         !WEFT__RARELY(!job->private_fn);
 }
 
 // Ends a direct call that began on the worker `home`.
