@@ -115,6 +115,8 @@ weft_status weft_group_create(weft_runtime *runtime, const weft_group_options *o
 }
 
 void weft__group_stop(weft_group *group) {
+  // Pairs with the last guest's leaving.
+  for (unsigned spins = 0; WEFT__LOAD(&group->seat_taken, ACQUIRE);) weft__relax(&spins);
   stop_first(group, group->worker_count);
 }
 

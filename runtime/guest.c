@@ -37,11 +37,10 @@ bool weft__guest_try_run(struct weft__work *work) {
       WEFT__SWAP(&group->seat_taken, 1)) {
     return false;
   }
-  bool visiting = weft__visit_begin(runtime);
+  // The runtime cannot end before the work does, nor after that until the seat is free.
   weft__stand_in(group);
   bool ran = weft__run_in_seat(work);
   weft__stand_down(group);
-  WEFT__STORE(&group->seat_taken, 0, RELEASE);  // pairs with the next guest's swap
-  weft__visit_end(runtime, visiting);
+  WEFT__STORE(&group->seat_taken, 0, RELEASE);  // pairs with the next guest, and with stopping
   return ran;
 }
