@@ -1,8 +1,27 @@
 #include "runtime/queue.h"
 
+// Walking the inbox would wait for one cache miss after another, so there each item's `last` names
+// one that was pushed a little earlier.
+static struct weft__work *trade_hint(struct weft__queue *queue, struct weft__work *work) {
+  uint32_t pushes = WEFT__LOAD(&queue->pushes, RELAXED);
+  struct weft__work **slot = &queue->recent[pushes % WEFT__RECENT];
+  struct weft__work *earlier = WEFT__LOAD(slot, RELAXED);
+  WEFT__STORE(slot, work, RELAXED);
+  WEFT__STORE(&queue->pushes, pushes + 1, RELAXED);
+  return earlier;
+}
+
+// As much as a submission's record, all of which its worker will write.
+static void prefetch_record(const struct weft__work *work) {
+  for (uintptr_t offset = 0; offset <= 128; offset += 64)
+    weft__prefetch_to_write((void *)((uintptr_t)work + offset));
+}
+
 void weft__queue_push_mpmc(struct weft__queue *queue, struct weft__work *work) {
-  // Guessing "empty" fetches the line once, for writing; a load first would fetch it twice.
-  struct weft__work *newest = NULL;
+  // The loads and the exchange would otherwise each fetch the line.
+  weft__prefetch_to_write(&queue->inbox);
+  work->last = trade_hint(queue, work);
+  struct weft__work *newest = WEFT__LOAD(&queue->inbox, RELAXED);
   do {
     work->next = newest;
   } while (!WEFT__CAS(&queue->inbox, &newest, work));
@@ -15,6 +34,8 @@ static struct weft__work *take_all(struct weft__work **list) {
 static struct weft__work *oldest_first(struct weft__work *newest) {
   struct weft__work *oldest = NULL;
   for (struct weft__work *work = newest, *next; work; work = next) {
+    prefetch_record(work);
+    prefetch_record(work->last);
     next = work->next;
     work->next = oldest;
     oldest = work;

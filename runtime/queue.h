@@ -9,8 +9,12 @@
 
 WEFT__BEGIN
 
+enum { WEFT__RECENT = 6 };  // as many as fit in the inbox's cache line
+
 struct weft__queue {
-  alignas(WEFT__LINE) struct weft__work *inbox;   // newest first
+  alignas(WEFT__LINE) struct weft__work *inbox;  // newest first
+  struct weft__work *recent[WEFT__RECENT];       // hints for prefetching; they may be freed
+  uint32_t pushes;
   alignas(WEFT__LINE) struct weft__work *outbox;  // oldest first; the first names the `last`
 };
 
