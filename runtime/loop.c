@@ -11,12 +11,19 @@
 
 // Sharing a loop costs steals, a join and the data's move between caches: about this much in all.
 #define WORTH_SHARING (8 * WEFT_MICROSECOND)
+// A loop recorded as up to this long may yet be short.
+#define WORTH_PROBING (4 * WORTH_SHARING)
 // A shorter piece is not worth a steal.
-#define MIN_PIECE (2 * WEFT_MICROSECOND)
+#define MIN_PIECE (4 * WEFT_MICROSECOND)
 
 enum {
   // Workers end within a piece of each other, which this makes a few percent of an uneven loop.
   PIECES_PER_WORKER = 64,
+  // Without a probe, the loop may be far longer than its record says.
+  MIN_PIECES_PER_WORKER = 2,
+  // Moving data between caches can make a shared loop measure this many times its cost, which
+  // would then be the reason to share it again.
+  INFLATION = 4,
   // A loop that was short last time first runs one part in this many alone, to see if it still is.
   PROBE_PARTS = 16,
   // A reduction's automatic chunks: few enough to be cheap, but always enough to share.
@@ -146,24 +153,46 @@ static weft_status run_branch(weft_task *task, void *arg) {
   return WEFT_OK;
 }
 
-// Sizes the pieces from what the body cost last time, runs them, and records what it cost now.
-static weft_status run_timed(weft_task *task, struct branch *root, size_t max_pieces) {
+static weft_status share(weft_task *task, struct branch *root, weft_duration cost,
+                         size_t min_pieces, size_t max_pieces) {
+  root->loop->timed = true;
+  root->loop->piece =
+      divide_up(root->end, clamp((size_t)(cost / MIN_PIECE), min_pieces, max_pieces));
+  WEFT_TRY(run_branch(task, root));
+  root->spent /= INFLATION;
+  return WEFT_OK;
+}
+
+// The probe is the tree's leftmost subtree, so its value belongs in the root's.
+static weft_status probe_and_run(weft_task *task, struct branch *root, weft_duration cost,
+                                 size_t max_pieces) {
   struct loop *loop = root->loop;
+  int64_t began = weft__now();
+  WEFT_TRY(run_piece(task, loop, 0, root->end / PROBE_PARTS, root->value));
+  loop->probed = root->end / PROBE_PARTS;
+  weft_duration probe = weft__now() - began;
+  if (cost < probe * PROBE_PARTS) cost = probe * PROBE_PARTS;
+  if (cost < WORTH_SHARING) {
+    WEFT_TRY(run_piece(task, loop, 0, root->end, root->value));
+    root->spent = weft__now() - began;
+  } else {
+    WEFT_TRY(share(task, root, cost, 1, max_pieces));
+    root->spent += probe;
+  }
+  return WEFT_OK;
+}
+
+// Sizes the pieces from what the body cost last time, runs them, and records what it cost now.
+static weft_status run_timed(weft_task *task, struct branch *root, size_t workers) {
+  const struct loop *loop = root->loop;
   weft_group *group = weft__worker_of(task)->group;
   uintptr_t body = loop->reducer ? (uintptr_t)loop->reducer->fold : (uintptr_t)loop->body;
   weft_duration cost = weft__loop_cost(group, body, loop->count);
-  // The probe is the tree's leftmost subtree, so its value belongs in the root's.
-  struct branch probe = {loop, 0, root->end / PROBE_PARTS, root->value, 0, NULL};
-  loop->timed = true;
-  if (cost < (weft_duration)max_pieces * MIN_PIECE && cost < PROBE_PARTS * WORTH_SHARING) {
-    WEFT_TRY(run_leaf(task, &probe));
-    loop->probed = probe.end;
-    if (cost < probe.spent * PROBE_PARTS) cost = probe.spent * PROBE_PARTS;
-    max_pieces = cost < WORTH_SHARING ? 1 : clamp((size_t)(cost / MIN_PIECE), 1, max_pieces);
-  }
-  loop->piece = divide_up(root->end, max_pieces);
-  WEFT_TRY(run_branch(task, root));
-  weft__loop_cost_record(group, body, loop->count, probe.spent + root->spent);
+  size_t max_pieces = workers * PIECES_PER_WORKER;
+  WEFT_TRY(cost < WORTH_PROBING
+               ? probe_and_run(task, root, cost, max_pieces)
+               : share(task, root, cost, workers * MIN_PIECES_PER_WORKER, max_pieces));
+  weft__loop_cost_record(group, body, loop->count, root->spent);
   return WEFT_OK;
 }
 
@@ -182,7 +211,7 @@ static weft_status run_loop(weft_task *task, void *arg) {
   size_t workers = (size_t)weft__worker_of(task)->group->worker_count;
   // The debug scheduler has no workers, and its schedules must not depend on the clock.
   if (!loop->options.grain && chunks >= PROBE_PARTS && workers > 0) {
-    WEFT_TRY(run_timed(task, &root, workers * PIECES_PER_WORKER));
+    WEFT_TRY(run_timed(task, &root, workers));
   } else {
     loop->piece = loop->options.grain ? 1 : divide_up(chunks, PIECES_PER_WORKER);
     WEFT_TRY(run_branch(task, &root));
