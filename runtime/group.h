@@ -30,6 +30,7 @@ struct weft_group {
   alignas(WEFT__LINE) int pending_pollers;
   alignas(WEFT__LINE) uint64_t idle;  // see sleep.c
   alignas(WEFT__LINE) uint32_t wakes;
+  alignas(WEFT__LINE) uint32_t served;  // see stream.h
   alignas(WEFT__LINE) uint32_t seat_taken;
   alignas(WEFT__LINE) uint64_t loop_costs[WEFT__LOOP_COSTS];  // see loop_cost.c
   struct weft__queue queues[WEFT__RANKS][WEFT__LANES];

@@ -5,6 +5,7 @@
 #include "runtime/debug.h"
 #include "runtime/runtime.h"
 #include "runtime/sleep.h"
+#include "runtime/stream.h"
 
 // A waker usually parks or ends well within this, and then runs `next` with its data still cached.
 #define NEXT_PATIENCE (3 * WEFT_MICROSECOND)
@@ -79,6 +80,7 @@ static struct weft__work *take(struct weft__worker *worker, int rank, int source
   bool more;
   enum weft__lane lane = source == FRESH ? WEFT__FRESH : WEFT__RESUMING;
   struct weft__work *work = weft__queue_pop_mpmc(&group->queues[rank][lane], &more);
+  if (work && lane == WEFT__FRESH) weft__stream_count(worker, work, more);
   if (more) weft__notify(group);
   return work;
 }

@@ -19,6 +19,10 @@ void weft__push_local(struct weft__worker *worker, struct weft__work *work);
 // Returns whether `work`, which this worker pushed last, is the caller's again.
 bool weft__take_back(struct weft__worker *worker, struct weft__work *work);
 
+static inline bool weft__has_own_work(const struct weft__worker *worker) {
+  return WEFT__LOAD(&worker->next, RELAXED) || weft__deque_has_work(&worker->deque);
+}
+
 // The best of what the worker and its group's queues hold, or NULL.
 struct weft__work *weft__pick(struct weft__worker *worker);
 

@@ -5,6 +5,7 @@
 #include "runtime/ready.h"
 #include "runtime/runtime.h"
 #include "runtime/sleep.h"
+#include "runtime/stream.h"
 
 // A poll may cost more than a small task does.
 enum { PICKS_PER_POLL = 4 };
@@ -16,6 +17,8 @@ enum { PICKS_PER_POLL = 4 };
 #define MAX_ROUND_GAP (2 * WEFT_MICROSECOND)
 // With more threads than CPUs, the one that has work may be waiting for this CPU.
 #define YIELD_PERIOD (8 * WEFT_MICROSECOND)
+// A worker that finds work this soon after waking takes it as a sign that there is more.
+#define PLENTY (20 * WEFT_MICROSECOND)
 
 // Xorshift.
 static int random_victim(struct weft__worker *worker, int count) {
@@ -40,8 +43,11 @@ static struct weft__work *try_every_victim(struct weft__worker *worker, int64_t 
   return NULL;
 }
 
-static bool should_give_up(const weft_group *group, weft_duration searched) {
+static bool should_give_up(const struct weft__worker *worker, weft_duration searched) {
+  const weft_group *group = worker->group;
   if (searched < group->spin) return weft__group_is_stopping(group);
+  // While work streams past, the last searcher to sleep would be woken again at once.
+  if (worker->stream.gap && weft__is_only_searcher(group)) return false;
   return searched >= POLL_PATIENCE || !weft__has_pending_polls(group) ||
          !weft__is_only_searcher(group);
 }
@@ -52,12 +58,12 @@ static struct weft__work *spin(struct weft__worker *worker) {
   for (;; now = weft__now()) {
     weft__wait_while_paused(worker->runtime);
     if (weft__poll(group)) began = now;
-    struct weft__work *work = weft__pick(worker);
+    struct weft__work *work = weft__stream_stands_aside(worker, now) ? NULL : weft__pick(worker);
     if (!work && now >= round_at) {
       work = try_every_victim(worker, now);
       round_at = now + weft__min((now - began) / 4, MAX_ROUND_GAP);
     }
-    if (work || should_give_up(group, now - began)) return work;
+    if (work || should_give_up(worker, now - began)) return work;
     if (now >= yield_at) {
       weft__yield_thread();
       yield_at = weft__now() + YIELD_PERIOD;
@@ -72,6 +78,7 @@ static struct weft__work *search(struct weft__worker *worker) {
   if (!worker->searching) weft__search_begin(group);
   worker->searching = false;
   struct weft__work *work;
+  int64_t woke_at = 0;
   while (!(work = spin(worker))) {
     if (weft__group_is_stopping(group)) return NULL;
     if (weft__has_pending_polls(group)) weft__monitor_take_over(worker->runtime);
@@ -79,15 +86,21 @@ static struct weft__work *search(struct weft__worker *worker) {
     weft__watch_worker(worker, WEFT__TRACE_SLEEP, NULL);
     weft__sleep(group);
     weft__watch_worker(worker, WEFT__TRACE_WAKE, NULL);
+    woke_at = weft__now();
+    weft__stream_forget_looks(&worker->stream);
   }
+  weft__stream_forget_looks(&worker->stream);
   weft__search_end(group);
+  if (woke_at && weft__now() - woke_at < PLENTY) weft__wake_more(group);
   return work;
 }
 
 struct weft__work *weft__find_work(struct weft__worker *worker) {
   weft__wait_while_paused(worker->runtime);
   if (++worker->picks % PICKS_PER_POLL == 0) weft__poll(worker->group);
-  struct weft__work *work = worker->searching ? NULL : weft__pick(worker);
+  struct weft__work *work = NULL;
+  if (!worker->searching)
+    work = worker->stream.streak ? weft__stream_pick(worker) : weft__pick(worker);
   if (!work) work = search(worker);
   // The work may have been added after a pause that came just too late for the checks above.
   weft__wait_while_paused(worker->runtime);

@@ -39,15 +39,24 @@ void weft__wake_all_to_stop(weft_group *group) {
   weft__futex_wake(&group->wakes, INT_MAX);
 }
 
+// Returns false, and updates `*idle`, if that was out of date.
+static bool try_wake(weft_group *group, uint64_t *idle, uint32_t count) {
+  if (!WEFT__CAS(&group->idle, idle, *idle + count * (SEARCHER - SLEEPER))) return false;
+  WEFT__ADD(&group->wakes, count);
+  weft__futex_wake(&group->wakes, (int)count);
+  return true;
+}
+
+void weft__wake_more(weft_group *group) {
+  uint64_t idle = WEFT__LOAD(&group->idle, RELAXED);
+  int64_t busy = (int64_t)group->worker_count - sleepers(idle) - searchers(idle);
+  int64_t count = weft__min(busy - searchers(idle), sleepers(idle));
+  if (count > 0) try_wake(group, &idle, (uint32_t)count);
+}
+
 void weft__notify(weft_group *group) {
   uint64_t idle = WEFT__LOAD(&group->idle, SEQ_CST);  // pairs with the last searcher's change
-  while (searchers(idle) == 0 && sleepers(idle) > 0) {
-    if (WEFT__CAS(&group->idle, &idle, idle - SLEEPER + SEARCHER)) {
-      WEFT__ADD(&group->wakes, 1);
-      weft__futex_wake(&group->wakes, 1);
-      return;
-    }
-  }
+  while (searchers(idle) == 0 && sleepers(idle) > 0 && !try_wake(group, &idle, 1)) continue;
 }
 
 void weft__search_begin(weft_group *group) {

@@ -28,6 +28,10 @@ static inline void weft__notify_local(struct weft__worker *worker) {
   }
 }
 
+// Wakes sleepers until as many workers search as are busy. A wake-up takes tens of microseconds,
+// and this makes a large group need a few rounds of them rather than one for each worker.
+void weft__wake_more(weft_group *group);
+
 void weft__search_begin(weft_group *group);
 void weft__search_end(weft_group *group);
 bool weft__is_only_searcher(const weft_group *group);

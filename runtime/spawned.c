@@ -12,7 +12,8 @@
 #include "runtime/task.h"
 
 static size_t need_offset(uint8_t parts) {
-  return sizeof(struct weft__spawned) + (parts & WEFT__ROOT ? sizeof(struct weft__root) : 0);
+  return sizeof(struct weft__spawned) + (parts & WEFT__ROOT ? sizeof(weft_scope) : 0) +
+         (parts & WEFT__FUTURE ? sizeof(weft_future) : 0);
 }
 
 static size_t record_size(uint8_t parts) {
@@ -54,14 +55,14 @@ static weft_status begin_parts(struct weft__spawned *spawned, const weft_options
 }
 
 weft_status weft__spawned_create(weft_runtime *runtime, const weft_task *parent, weft_fn fn,
-                                 void *arg, const weft_options *options,
+                                 void *arg, const weft_options *options, bool has_future,
                                  struct weft__spawned **result) {
   static const weft_options defaults;
   static const struct weft__context outside = {.rank = WEFT__NORMAL};
   if (!options) options = &defaults;
   WEFT_TRY(check(runtime, fn, arg, options));
-  uint8_t parts =
-      (uint8_t)((!parent || options->timeout ? WEFT__ROOT : 0) | (options->needs ? WEFT__NEED : 0));
+  uint8_t parts = (uint8_t)((!parent || options->timeout ? WEFT__ROOT : 0) |
+                            (options->needs ? WEFT__NEED : 0) | (has_future ? WEFT__FUTURE : 0));
   const size_t alignment = alignof(max_align_t);
   size_t copy_offset = (record_size(parts) + alignment - 1) / alignment * alignment;
   struct weft__spawned *spawned = malloc(copy_offset + options->copy);
@@ -103,7 +104,7 @@ weft_status weft_spawn(weft_task *task, weft_fn fn, void *arg, const weft_option
   }
   struct weft__worker *worker = weft__worker_of(task);
   struct weft__spawned *spawned = NULL;
-  WEFT_TRY(weft__spawned_create(worker->runtime, task, fn, arg, options, &spawned));
+  WEFT_TRY(weft__spawned_create(worker->runtime, task, fn, arg, options, false, &spawned));
   weft__scope_hold(spawned->parent);
   if (weft__spawned_is_ready(spawned)) weft__start(worker, &spawned->work);
   return WEFT_OK;
@@ -150,6 +151,15 @@ void weft__spawned_skip(struct weft__spawned *spawned, weft_status why) {
   skip(spawned, lease, refusal ? refusal : why);
 }
 
+static weft_status call(weft_task *task, const struct weft__spawned *spawned) {
+  struct weft__stream *stream = &weft__worker_of(task)->stream;
+  int64_t began = stream->timing ? weft__now() : 0;
+  stream->timing = false;
+  weft_status status = spawned->fn(task, spawned->arg);
+  if (began) weft__stream_note_time(&weft__worker_of(task)->stream, weft__now() - began);
+  return status;
+}
+
 void weft__spawned_run(weft_task *task, struct weft__spawned *spawned) {
   weft_scope *scope = weft__scope_of(spawned);
   struct weft__need *need = need_of(spawned);
@@ -172,7 +182,7 @@ void weft__spawned_run(weft_task *task, struct weft__spawned *spawned) {
     }
   }
   weft__task_begin(task, &context);
-  status = spawned->fn(task, spawned->arg);
+  status = call(task, spawned);
   weft__owner_release_all(task);
   finish(spawned, weft__task_end(task, status));
 }

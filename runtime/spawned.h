@@ -23,7 +23,7 @@ struct weft__spawned {
 enum {
   WEFT__ROOT = 1,    // a struct weft__root: submissions and tasks with a timeout
   WEFT__NEED = 2,    // a struct weft__need
-  WEFT__FUTURE = 4,  // the root's future is in use
+  WEFT__FUTURE = 4,  // the root goes on past its scope, to a future
 };
 
 struct weft_future {
@@ -52,7 +52,7 @@ static inline weft_scope *weft__scope_of(struct weft__spawned *spawned) {
 
 // Checks the options and makes a record. `parent` is NULL for a submission.
 weft_status weft__spawned_create(weft_runtime *runtime, const weft_task *parent, weft_fn fn,
-                                 void *arg, const weft_options *options,
+                                 void *arg, const weft_options *options, bool has_future,
                                  struct weft__spawned **result);
 
 // Returns whether the caller is to start the task. If not, a pool will.

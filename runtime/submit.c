@@ -16,7 +16,7 @@ static weft_status submit(weft_runtime *runtime, weft_fn fn, void *arg, const we
   WEFT_TRY(weft__runtime_check(runtime));
   WEFT_TRY(weft__admit(&runtime->admission, weft__this_thread()->runtime == runtime));
   struct weft__spawned *spawned = NULL;
-  weft_status status = weft__spawned_create(runtime, NULL, fn, arg, options, &spawned);
+  weft_status status = weft__spawned_create(runtime, NULL, fn, arg, options, future, &spawned);
   if (status) {
     bool visiting = weft__visit_begin(runtime);
     weft__admission_finish(&runtime->admission, false);
@@ -24,7 +24,6 @@ static weft_status submit(weft_runtime *runtime, weft_fn fn, void *arg, const we
     return status;
   }
   if (future) {
-    spawned->work.parts |= WEFT__FUTURE;
     *future = &weft__root_of(spawned)->future;
     **future = (weft_future){.references = 2, .generation = runtime->generation};
   }

@@ -8,6 +8,7 @@
 #include "runtime/deque.h"
 #include "runtime/fiber.h"
 #include "runtime/inspect/registry.h"
+#include "runtime/stream.h"
 #include "runtime/system.h"
 #include "runtime/waiter.h"
 #include "runtime/work.h"
@@ -86,6 +87,7 @@ struct weft__worker {
   uint8_t source_turn[WEFT__RANKS];
   unsigned picks;
   unsigned pops;
+  struct weft__stream stream;
   uint64_t parks;  // these two are read by snapshots
   uint64_t steals;
   uint32_t random;

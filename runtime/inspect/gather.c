@@ -76,7 +76,7 @@ static void note_what_it_holds_up(struct weft__task_view *view, struct weft__spa
   if (spawned->parent) view->holds_up[1] = spawned->done;
   if (!is_submission(scope, spawned->work.group->runtime)) return;
   struct weft__root *root = WEFT__CONTAINER(scope, struct weft__root, scope);
-  view->holds_up[2] = &root->future.done;
+  if (weft__spawned_of(root)->work.parts & WEFT__FUTURE) view->holds_up[2] = &root->future.done;
   view->holds_up[3] = weft__spawned_of(root)->done;
 }
 
