@@ -29,6 +29,29 @@ weft_status WeftFib(weft_task *task, void *arg) {
   return WEFT_OK;
 }
 
+// The same forks, with `Levels` of the recursion inlined into each call. Calls are most of what is
+// left of Weft's time, and a compiler does this by itself only to a function that does not fork.
+weft_status WeftFibCall(weft_task *task, void *arg);
+
+template <int Levels>
+__attribute__((always_inline)) inline weft_status WeftFibInlined(weft_task *task, void *arg) {
+  auto *n = static_cast<int64_t *>(arg);
+  if (*n < 2) return WEFT_OK;
+  if constexpr (Levels == 0) {
+    return WeftFibCall(task, arg);
+  } else {
+    constexpr weft_fn kNext = WeftFibInlined<Levels - 1>;
+    int64_t left = *n - 1, right = *n - 2;
+    WEFT_TRY(weft_fork_join(task, kNext, &left, kNext, &right));
+    *n = left + right;
+    return WEFT_OK;
+  }
+}
+
+__attribute__((noinline)) weft_status WeftFibCall(weft_task *task, void *arg) {
+  return WeftFibInlined<4>(task, arg);
+}
+
 int64_t TbbFib(int64_t n, tbb::task_group_context &context) {
   if (n < 2) return n;
   int64_t left = 0, right = 0;
@@ -67,10 +90,11 @@ int64_t OpenMpFib(int64_t n) {
   return left + right;
 }
 
+template <weft_fn Fib>
 void OnWeft(benchmark::State &state, int threads) {
   Weft weft(threads);
   MeasureFib(state, [&](int64_t n) {
-    weft.Run(WeftFib, &n);
+    weft.Run(Fib, &n);
     return n;
   });
 }
@@ -106,12 +130,13 @@ void OnOpenMp(benchmark::State &state, int threads) {
 }
 
 const Cases kCases([] {
-  Register("fib/weft", OnWeft);
+  Register("fib/weft", OnWeft<WeftFib>);
+  Register("fib/weft_inlined", OnWeft<WeftFibCall>);
   Register("fib/tbb", OnTbb);
   Register("fib/tbb_group", OnTbbGroup);
   Register("fib/taskflow", OnTaskflow);
   Register("fib/openmp", OnOpenMp);
-  Register("fib_crowded/weft", OnWeft, kCrowding * Cores());
+  Register("fib_crowded/weft", OnWeft<WeftFib>, kCrowding * Cores());
   Register("fib_crowded/tbb", OnTbb, kCrowding * Cores());
   Register("fib_crowded/taskflow", OnTaskflow, kCrowding * Cores());
 });

@@ -12,6 +12,13 @@
 #include <functional>
 #include <string>
 
+// Keeps one copy of a function for every implementation, fitted to no caller's arguments.
+#if __has_attribute(noipa)
+#define OPAQUE __attribute__((noipa))
+#else
+#define OPAQUE __attribute__((noinline))
+#endif
+
 // The CPUs in the affinity mask.
 int Cores();
 

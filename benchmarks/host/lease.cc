@@ -47,12 +47,13 @@ weft_status SpawnNeeding(weft_task *task, void *arg) {
   return WEFT_OK;
 }
 
-// Each job asks for its lease, and parks if there is none.
+// Each job asks for its lease, and parks if there is none. As with the peers, nothing can cancel
+// that wait.
 weft_status ForkAcquiring(weft_task *task, void *arg) {
   auto use = [](weft_task *job, void *shared, size_t index) -> weft_status {
     auto *batch = static_cast<Batch *>(shared);
     weft_lease lease;
-    WEFT_TRY(weft_pool_acquire(job, batch->pool, WEFT_FOREVER, &lease));
+    WEFT_TRY(weft_pool_acquire(job, batch->pool, WEFT_UNINTERRUPTIBLE, &lease));
     Use(&batch->items[index]);
     return weft_lease_release(job, lease);
   };

@@ -3,8 +3,11 @@
 #include <oneapi/tbb/parallel_for.h>
 
 #include <algorithm>
+#include <array>
+#include <memory>
 #include <taskflow/algorithm/for_each.hpp>
 #include <taskflow/taskflow.hpp>
+#include <thread>
 #include <vector>
 
 #include "benchmarks/host/harness.h"
@@ -17,19 +20,26 @@ class Axpy {
  public:
   static constexpr size_t kCount = Count, kChunk = 0;
 
-  __attribute__((noinline)) void Run(size_t begin, size_t end) {
-    const float *__restrict x = x_.data();
-    float *__restrict y = y_.data();
+  Axpy() { data_->x.fill(0.5F); }
+
+  OPAQUE void Run(size_t begin, size_t end) {
+    const float *__restrict x = data_->x.data();
+    float *__restrict y = data_->y.data();
     for (size_t i = begin; i < end; i++) y[i] += 2 * x[i];
   }
 
   bool HasRun(int64_t passes) const {
     auto expected = static_cast<float>(std::min<int64_t>(passes, 1 << 24));
-    return std::ranges::all_of(y_, [&](float y) { return y == expected; });
+    return std::ranges::all_of(data_->y, [&](float y) { return y == expected; });
   }
 
  private:
-  std::vector<float> x_ = std::vector<float>(kCount, 0.5F), y_ = std::vector<float>(kCount);
+  // At the same place in a page for every implementation.
+  struct alignas(4096) Data {
+    std::array<float, kCount> x, y;
+  };
+
+  std::unique_ptr<Data> data_ = std::make_unique<Data>();
 };
 
 // An index costs from nothing to about 2 us, in proportion to its value.
@@ -37,7 +47,7 @@ class Ramp {
  public:
   static constexpr size_t kCount = 16384, kChunk = 16;
 
-  __attribute__((noinline)) void Run(size_t begin, size_t end) {
+  OPAQUE void Run(size_t begin, size_t end) {
     for (size_t i = begin; i < end; i++) sums_[i] += Term(i);
   }
 
@@ -54,9 +64,20 @@ class Ramp {
   std::vector<uint64_t> sums_ = std::vector<uint64_t>(kCount);
 };
 
+// The same, after a pause in which threads go to sleep.
+class RampFromSleep : public Ramp {};
+
 template <typename Loop, typename Pass>
 void MeasureLoop(benchmark::State &state, const Loop &loop, Pass pass) {
-  Measure(state, pass);
+  pass();
+  for (auto _ : state) {
+    if constexpr (std::is_same_v<Loop, RampFromSleep>) {
+      state.PauseTiming();
+      std::this_thread::sleep_for(std::chrono::milliseconds(2));
+      state.ResumeTiming();
+    }
+    pass();
+  }
   Expect(loop.HasRun(state.iterations() + 1), "each index to run once in each pass");
 }
 
@@ -138,6 +159,7 @@ const Cases kCases([] {
   RegisterLoop<Axpy<(1 << 18)>>("loop_medium", Cores());
   RegisterLoop<Axpy<(1 << 26)>>("loop_large", Cores());
   RegisterLoop<Ramp>("loop_uneven", Cores());
+  RegisterLoop<RampFromSleep>("loop_from_sleep", Cores());
   RegisterLoop<Ramp>("loop_uneven_crowded", kCrowding * Cores());
 });
 

@@ -24,8 +24,13 @@ class Tally {
     count->store(count->load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
   }
 
-  void AwaitMore(int64_t tasks) {
-    for (awaited_ += tasks; Total() < awaited_;) std::this_thread::yield();
+  // Calls `when_stuck` if that takes far too long.
+  void AwaitMore(int64_t tasks, const std::function<void()> &when_stuck) {
+    awaited_ += tasks;
+    for (int turns = 1; Total() < awaited_; turns++) {
+      if (turns % 100'000 == 0) when_stuck();
+      std::this_thread::yield();
+    }
   }
 
  private:
@@ -89,6 +94,9 @@ class ToTbbGroup {
     group_->run([work] { (*work)(); });
   }
 
+  // oneTBB does not promise to wake a worker for such a task.
+  void Help() { group_->wait(); }
+
   void Enter(const std::function<void()> &submitter) {
     tbb_.arena().execute([&] {
       group_.emplace();
@@ -148,7 +156,9 @@ void Submit(benchmark::State &state, int workers) {
   to.Enter([&] {
     Measure(state, [&] {
       for (int64_t i = 0; i < kTasks; i++) to.Submit(&work);
-      tally.AwaitMore(kTasks);
+      tally.AwaitMore(kTasks, [&] {
+        if constexpr (requires { to.Help(); }) to.Help();
+      });
     });
   });
   CountOperations(state, kTasks);
@@ -205,7 +215,6 @@ const Cases kCases([] {
   Register("submit/taskflow", Submit<ToTaskflow>, workers);
   Register("round_trip/weft", RoundTrip<ToWeft>, workers);
   Register("round_trip/tbb", RoundTrip<ToTbb>, workers);
-  Register("round_trip/tbb_group", RoundTrip<ToTbbGroup>, workers);
   Register("round_trip/taskflow", RoundTrip<ToTaskflow>, workers);
   Register("round_trip/openmp", RoundTrip<ToOpenMp>, workers);
   Add("wake_up/weft", WakeUp<ToWeft>, workers)->UseManualTime()->Iterations(500);

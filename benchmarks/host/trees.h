@@ -49,8 +49,7 @@ class Queens {
     return true;
   }
 
-  // One copy, so that no implementation gains by how it is inlined.
-  __attribute__((noinline)) void FindSafeColumns() {
+  OPAQUE void FindSafeColumns() {
     for (uint8_t column = 0; column < kMaxChildren; column++) {
       if (IsSafe(column)) safe_[safe_count_++] = column;
     }
