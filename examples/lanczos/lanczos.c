@@ -24,7 +24,7 @@ typedef struct vectors {
 // By bisection: the tridiagonal matrix minus x has a negative pivot iff it has an eigenvalue below
 // x.
 static double lowest_eigenvalue(const coefficients *t, int size) {
-  double low = -4.0 * SPIN_STATES;
+  double low = -4 * SPIN_STATES;
   double high = -low;
   for (int step = 0; step < 60; step++) {
     const double x = (low + high) / 2;
@@ -49,7 +49,7 @@ static weft_status step(weft_task *task, const weft_blas_lease *lease, weft_gemm
   WEFT_TRY(weft_cublas(cublasDdot(lease->handle, size, current, 1, next, 1, alpha)));
   WEFT_TRY(weft_kernel_launch(
       &lease->stream, &orthogonalize,
-      (weft_launch){.grid = {(STATE_SIZE + THREADS - 1) / THREADS}, .block = {THREADS}},
+      (weft_launch){.grid = {(STATE_SIZE + THREADS - 1) / THREADS, 1, 1}, .block = {THREADS, 1, 1}},
       (void *[]){&next, &current, &previous, &alpha, &t->beta[i], &size}));
   WEFT_TRY(weft_cublas(cublasDnrm2(lease->handle, size, next, 1, &t->beta[i + 1])));
   return weft_stream_sync(task, &lease->stream);
