@@ -1,24 +1,36 @@
-// A task that finds no request pending leads the next batch. It queues for a reserved stream, takes
-// every request that has arrived by then, launches them and wakes their tasks. So a lone product
-// leaves at once, and batches grow for as long as the streams are busy.
+// A product that finds its queue idle leaves at once, and becomes the queue's pacer. Products that
+// arrive meanwhile wait, and when the pacer's batch has finished they leave together as the next
+// pacer's. So that planning and waking spread over the workers, every so many arrivals also take
+// what is waiting as a batch of their own.
 #include "blas/batch.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "blas/planner/product.h"
 
+// Planning this many takes a few times as long as launching them.
+enum { ARRIVALS_PER_BATCH = 128, CACHE_LINE = 64 };
+
 // Lives in its task's frame, which may be gone as soon as `done` is set.
 typedef struct request {
-  weft_gemm_product product;
+  alignas(CACHE_LINE) weft_gemm_product product;
   struct request *older;
   weft_event done;
+  bool paces;  // it was woken to lead itself and the older requests
 } request;
 
-// The newest pending request for each kernel: by type, and without or with TF32.
-typedef struct queues {
-  _Atomic(request *) newest[WEFT_GEMM_COMPLEX_DOUBLE + 1][2];
-} queues;
+// Ends every list. Alone, it marks a queue that has a pacer and nobody waiting.
+static request none_waiting;
+
+struct queue {
+  alignas(CACHE_LINE) _Atomic(request *) newest;  // NULL if there is no pacer
+  atomic_uint arrivals;
+};
+
+// One for each kernel: by type, and without or with TF32.
+typedef struct queue queues[WEFT_GEMM_COMPLEX_DOUBLE + 1][2];
 
 // What belongs to a reserved stream. The runtime frees the image when it is destroyed.
 struct launcher {
@@ -26,14 +38,12 @@ struct launcher {
   size_t image_bytes;
 };
 
-static weft_status create_zeroed(size_t bytes, void **state) {
-  *state = calloc(1, bytes);
-  return *state ? WEFT_OK : weft__gemm_no_memory();
-}
-
 static weft_status create_queues(weft_task *task, weft_device *device, void **state) {
   (void)task, (void)device;
-  return create_zeroed(sizeof(queues), state);
+  *state = aligned_alloc(CACHE_LINE, sizeof(queues));
+  if (!*state) return weft__gemm_no_memory();
+  memset(*state, 0, sizeof(queues));
+  return WEFT_OK;
 }
 
 static void destroy_queues(weft_device *device, void *state) {
@@ -43,7 +53,8 @@ static void destroy_queues(weft_device *device, void *state) {
 
 static weft_status create_launcher(void *arg, void **handle) {
   (void)arg;
-  return create_zeroed(sizeof(struct launcher), handle);
+  *handle = calloc(1, sizeof(struct launcher));
+  return *handle ? WEFT_OK : weft__gemm_no_memory();
 }
 
 static void destroy_launcher(void *arg, void *handle) {
@@ -51,18 +62,21 @@ static void destroy_launcher(void *arg, void *handle) {
   free(handle);
 }
 
-// With three, one batch is planned while another runs and a third wakes its tasks.
+// As many as CUDA has hardware queues.
 static const weft_handle_type launchers = {.name = "weft_gemm streams",
-                                           .count = 3,
+                                           .count = 8,
                                            .create = create_launcher,
                                            .destroy = destroy_launcher};
 
 static weft_status plan(weft__program *program, const request *newest) {
   size_t count = 1;
-  for (const request *at = newest->older; at; at = at->older) count++;
+  for (const request *at = newest->older; at != &none_waiting; at = at->older) {
+    __builtin_prefetch(&at->product);
+    count++;
+  }
   weft_gemm_product *products = malloc(count * sizeof *products);
   if (!products) return weft__gemm_no_memory();
-  for (size_t i = 0; newest; newest = newest->older) products[i++] = newest->product;
+  for (size_t i = 0; i < count; i++, newest = newest->older) products[i] = newest->product;
   const weft_gemm_stage stage = {products, count};
   weft_status status = weft__schedule_build(&program->planner, &stage, 1, &program->schedule);
   free(products);
@@ -85,26 +99,43 @@ static weft_status launch(weft_task *task, weft__program *program, const weft_ha
   return weft__program_enqueue(program, &(weft_blas_lease){.stream = lease->stream}, shifts);
 }
 
-static weft_status compute(weft_task *task, weft__program *program, const weft_handle_lease *lease,
-                           const request *newest) {
-  weft_status status = plan(program, newest);
-  if (!status) status = launch(task, program, lease);
-  weft_status finished = weft_stream_finish(task, &lease->stream);
-  weft__schedule_free(&program->schedule);
-  return status ? status : finished;
-}
-
-static weft_status lead(weft_task *task, weft__program *program, _Atomic(request *) *queue) {
+static weft_status compute(weft_task *task, weft__program *program, const request *newest) {
+  WEFT_TRY(plan(program, newest));
   weft_handle_lease lease;
   weft_status status = weft_handle_acquire(task, &launchers, WEFT_UNINTERRUPTIBLE, &lease);
-  // Pairs with the pushes in weft__batch_join. The next of those makes a new leader.
-  request *newest = atomic_exchange_explicit(queue, NULL, memory_order_acquire);
-  if (!status) status = compute(task, program, &lease, newest);
-  for (request *older; newest; newest = older) {
-    older = newest->older;
-    weft_event_set(&newest->done, status);
+  if (!status) {
+    status = launch(task, program, &lease);
+    weft_status finished = weft_stream_finish(task, &lease.stream);
+    if (!status) status = finished;
   }
+  weft__schedule_free(&program->schedule);
   return status;
+}
+
+// Every change of `newest` pairs with the next one, which so sees the requests that it finds.
+static bool replace(struct queue *queue, request **expected, request *desired) {
+  return atomic_compare_exchange_weak_explicit(&queue->newest, expected, desired,
+                                               memory_order_acq_rel, memory_order_relaxed);
+}
+
+// Returns true if the caller is to lead `own` and the older requests, and false if it is queued.
+static bool arrive(struct queue *queue, request *own) {
+  const unsigned arrival = atomic_fetch_add_explicit(&queue->arrivals, 1, memory_order_relaxed);
+  request *older = atomic_load_explicit(&queue->newest, memory_order_relaxed);
+  for (;;) {
+    own->older = older ? older : &none_waiting;
+    own->paces = !older;
+    const bool leads = !older || arrival % ARRIVALS_PER_BATCH == 0;
+    if (replace(queue, &older, leads ? &none_waiting : own)) return leads;
+  }
+}
+
+static void appoint_next_pacer(struct queue *queue) {
+  request *newest = &none_waiting;
+  while (!replace(queue, &newest, newest == &none_waiting ? NULL : &none_waiting)) continue;
+  if (newest == &none_waiting) return;
+  newest->paces = true;
+  weft_event_set(&newest->done, WEFT_OK);
 }
 
 weft_status weft__batch_join(weft_task *task, const weft__engine *engine,
@@ -112,15 +143,20 @@ weft_status weft__batch_join(weft_task *task, const weft__engine *engine,
   static const weft_device_extension extension = {create_queues, destroy_queues};
   void *state = NULL;
   WEFT_TRY(weft_device_state(task, engine->device, &extension, &state));
-  _Atomic(request *) *queue = &((queues *)state)->newest[planner->type][planner->options.tf32];
+  struct queue *queue = &(*(queues *)state)[planner->type][planner->options.tf32];
   request own = {.product = *product};
-  request *older = atomic_load_explicit(queue, memory_order_relaxed);
-  do own.older = older;
-  while (!atomic_compare_exchange_weak_explicit(queue, &older, &own,
-                                                memory_order_release,  // pairs with `lead`
-                                                memory_order_relaxed));
-  if (older) return weft_event_wait(task, &own.done, WEFT_UNINTERRUPTIBLE);
+  if (!arrive(queue, &own)) {
+    weft_status status = weft_event_wait(task, &own.done, WEFT_UNINTERRUPTIBLE);
+    if (!own.paces) return status;
+  }
   weft__program program = {.engine = engine, .planner = *planner};
   program.planner.strangers = true;
-  return lead(task, &program, queue);
+  weft_status status = compute(task, &program, &own);
+  if (own.paces) appoint_next_pacer(queue);
+  for (request *next = own.older, *waiting; next != &none_waiting;) {
+    waiting = next;
+    next = waiting->older;
+    weft_event_set(&waiting->done, status);
+  }
+  return status;
 }
