@@ -10,6 +10,8 @@ static const double launch_cycles = 6000;
 static const double cublas_call_cycles = 18000;
 static const double cublas_sums = 122;
 static const double cublas_bytes = 11;
+// One output's tiles are too few and too alike to fill every list evenly.
+static const double unevenness_alone = 1.2;
 // Of each output. Below it the kernel is about level with a strided batch, or ahead.
 enum { LEAST_STRIDED_BYTES = 256 << 10 };
 
@@ -46,6 +48,7 @@ static estimate estimate_output(const weft__stage *stage, const weft__output *ou
       weft__output_cycles(output, most, weft__tile_cycles(planner->type, output, most));
   estimate guess = {.share = cycles / planner->multiprocessors,
                     .alone = weft__tile_cycles(planner->type, output, least)};
+  guess.alone = larger(guess.alone, guess.share * unevenness_alone);
   if (planner->slow_in_double && weft__type_is_single(planner->type)) {
     guess.share *= slowdown_in_double;
     guess.alone *= slowdown_in_double;

@@ -12,8 +12,9 @@
 static const float cheap_cycles = 2500;
 static const float cheap_share = 0.04F;
 
-// Goals rise by at least this share, and a hand within it of the goal ends the search.
-static const float slack = 0.02F;
+// Goals lie between these multiples of one that was missed.
+static const float narrowest_search = 1.015F;
+static const float widest_search = 1.5F;
 enum { MOST_DEALS = 8 };
 
 struct list {
@@ -180,19 +181,26 @@ static bool deal(struct dealer *dealer, float best) {
   return true;
 }
 
-// Too low a goal makes tiles small and the work greater, and too high a one leaves lists uneven.
+// Too low a goal makes tiles small and the work greater, and too high a one leaves lists uneven. So
+// this searches between the highest goal that was missed and the best hand so far. A batch of
+// strangers runs only once, and takes the first hand.
 static bool find_best_hand(struct dealer *dealer, struct hand *best) {
-  dealer->goal = larger(rank_outputs(dealer) * (1 + slack), cheap_cycles);
-  int deals = 0;
-  do {
+  const bool hurried = dealer->stage->planner->strangers;
+  float missed = larger(rank_outputs(dealer), cheap_cycles);
+  dealer->goal = hurried ? missed * widest_search + cheap_cycles : missed * narrowest_search;
+  for (int deals = hurried ? 1 : MOST_DEALS; deals > 0 && dealer->goal < best->longest; deals--) {
     if (!deal(dealer, best->longest)) return false;
+    if (dealer->hand.longest > dealer->goal) missed = dealer->goal;
     if (dealer->hand.longest < best->longest) {
       const struct hand worse = *best;
       *best = dealer->hand;
       dealer->hand = worse;
     }
-    dealer->goal += larger((best->longest - dealer->goal) / 4, dealer->goal * slack);
-  } while (++deals < MOST_DEALS && dealer->goal * (1 + slack) < best->longest);
+    const float top =
+        best->longest < missed * widest_search ? best->longest : missed * widest_search;
+    dealer->goal = larger(missed + (top - missed) / 3, missed * narrowest_search);
+    if (best->longest <= missed * narrowest_search * narrowest_search) break;
+  }
   return true;
 }
 
