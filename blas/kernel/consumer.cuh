@@ -24,8 +24,7 @@ struct Consumer {
   __device__ void Await() { ring.filled[step % kSlots].Wait(step); }
 
   __device__ void Drain() {
-    __syncwarp();
-    if (Lane() == 0) ring.drained[step % kSlots].Arrive();
+    ring.drained[step % kSlots].Arrive();
     step++;
   }
 

@@ -30,7 +30,7 @@ __device__ void RunList(const weft__ragged_launch &launch) {
   AdmitNextLaunch();
   if (threadIdx.x < kSlots) {
     ring.filled[threadIdx.x].Init(32 + 1);
-    ring.drained[threadIdx.x].Init(WEFT__CONSUMER_WARPS);
+    ring.drained[threadIdx.x].Init(32 * WEFT__CONSUMER_WARPS);
   }
   __syncthreads();
   if (warp < WEFT__CONSUMER_WARPS) {

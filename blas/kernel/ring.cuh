@@ -101,7 +101,7 @@ struct Barrier {
 struct Ring {
   StepHeader headers[kSlots];
   Barrier filled[kSlots];   // by one producer warp's copies, and the lane that wrote the header
-  Barrier drained[kSlots];  // by every consumer warp
+  Barrier drained[kSlots];  // by every consumer thread
 };
 
 // Lets the next stage's launch begin before this one has ended.
