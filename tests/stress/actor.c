@@ -24,7 +24,10 @@ uint64_t pick(struct actor *actor, uint64_t bound) {
 weft_duration pick_timeout(struct actor *actor) {
   const weft_duration finite = 1 + (weft_duration)pick(actor, 50 * WEFT_MICROSECOND);
   const weft_duration timeouts[] = {WEFT_NO_WAIT, finite, WEFT_FOREVER, WEFT_UNINTERRUPTIBLE};
-  return timeouts[pick(actor, COUNT_OF(timeouts))];
+  weft_duration timeout = timeouts[pick(actor, COUNT_OF(timeouts))];
+  // An outside thread's timeout goes by the real clock.
+  return timeout == finite && actor->world->replays && !weft_task_current() ? WEFT_NO_WAIT
+                                                                            : timeout;
 }
 
 struct actor actor_child(struct actor *parent) {

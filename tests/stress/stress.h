@@ -58,6 +58,7 @@ struct world {
   weft_channel *channel;
   weft_poller *poller;
   bool traced;
+  bool replays;  // so nothing may depend on real time or a second thread
 
   // Each of these ends at zero.
   _Atomic(struct hold *) holds;  // scopes that the poller is to let go

@@ -36,7 +36,7 @@ static weft_status count_call(void *calls) {
 
 void wait_somehow(weft_task *task, struct actor *actor) {
   uint64_t choice = pick(actor, 16);
-  if (choice == 0) {
+  if (choice == 0 && !actor->world->replays) {
     int calls = 0;
     REQUIRE(weft_blocking_call(task, count_call, &calls) == &planned_error && calls == 1);
   } else if (choice < 4) {

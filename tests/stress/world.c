@@ -65,7 +65,8 @@ void world_start(struct world *world, int workers, uint64_t seed) {
   group.arg = world;
   group.spin = seed % 3 ? 0 : WEFT_MICROSECOND;
   weft_runtime_options options = {.host = group, .seed = seed, .on_error = on_error};
-  if (workers == 0) options.schedule = WEFT_SCHEDULE_RANDOM;
+  world->replays = workers == 0;
+  if (world->replays) options.schedule = WEFT_SCHEDULE_RANDOM;
   REQUIRE_OK(weft_runtime_create(&options, &world->runtime));
   static const weft_hooks hooks = {
       .on_start = on_start, .on_end = on_end, .on_park = on_park, .on_resume = on_resume};
