@@ -77,6 +77,19 @@ TEST_P(Hooks, DoNotReachATaskThatStartedBeforeThem) {
   Stop();
 }
 
+TEST_P(Hooks, ATaskThatForbidsWaitsIsToldWhyUntilItAllowsThem) {
+  EXPECT_OK(Run([&](weft_task *task) {
+    weft_task_forbid_waits(task, "it is recording");
+    EXPECT_FAILS(weft_yield(task), WEFT_INVALID, "it is recording");
+    EXPECT_FAILS(weft_sleep(task, kBrief), WEFT_INVALID, "it is recording");
+    EXPECT_FAILS(Blocking(task, [] { ADD_FAILURE(); }), WEFT_INVALID, "it is recording");
+    weft_task_forbid_waits(task, nullptr);
+    EXPECT_OK(weft_yield(task));
+    weft_task_forbid_waits(task, "it ends with the task");
+  }));
+  EXPECT_OK(Run(&weft_yield));
+}
+
 TEST_P(Hooks, AreFoundAddedOnceAndLimited) {
   static constexpr weft_hooks empty[WEFT_MAX_HOOKS + 1] = {};
   int args[WEFT_MAX_HOOKS];
