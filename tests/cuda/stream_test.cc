@@ -444,11 +444,13 @@ TEST(Streams, AreRecycledWhileEveryWorkerIsBusy) {
   EXPECT_OK(Acquire(nullptr, &stream));
   for (Gate &gate : gates) {
     EXPECT_OK(gate.Block(stream));
-    EXPECT_OK(weft_stream_release(nullptr, &stream));
+    weft_completion completion;
+    EXPECT_OK(weft_stream_leave(&stream, &completion));
     std::this_thread::sleep_for(milliseconds(20));
     const auto start = steady_clock::now();
     gate.Open();
-    EXPECT_OK(Acquire(nullptr, &stream));
+    EXPECT_OK(weft_completion_wait(nullptr, completion));
+    EXPECT_OK(weft_stream_acquire(nullptr, {}, WEFT_NO_WAIT, &stream));
     quickest = std::min(quickest, steady_clock::now() - start);
   }
   EXPECT_OK(weft_stream_finish(nullptr, &stream));
