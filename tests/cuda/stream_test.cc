@@ -23,8 +23,7 @@ TEST_P(Devices, ManyTasksShareFewStreamsOneAtATime) {
     weft_stream stream;
     const weft_lease given = weft_task_lease(task);
     WEFT_TRY(given.pool ? weft_stream_open(given, &stream) : Acquire(task, &stream));
-    uint64_t *count = counts +
-                      static_cast<size_t>(weft_device_ordinal(stream.device)) * kStreams +
+    uint64_t *count = counts + static_cast<size_t>(weft_device_ordinal(stream.device)) * kStreams +
                       stream.lease.slot;
     const uint64_t before = (*count)++;
     WEFT_TRY(Mix(stream, count, {.add = 1}));
