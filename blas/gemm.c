@@ -1,7 +1,7 @@
 #include <pthread.h>
 #include <weft/gemm.h>
 
-#include "blas/batch.h"
+#include "blas/coalesce.h"
 #include "blas/planner/product.h"
 
 // Large products have handles of their own, so that they hold up neither batches nor programs.
@@ -33,7 +33,7 @@ static weft_status compute(weft_task *task, weft_device *device, weft_gemm_type 
   const weft__planner planner =
       weft__engine_planner(engine, type, &(weft_gemm_options){.tf32 = tf32});
   if (weft__suits_cublas(&planner, product)) return call_cublas(task, &planner, product);
-  return weft__batch_join(task, engine, &planner, product);
+  return weft__coalesce(task, engine, &planner, product);
 }
 
 static weft_status check(weft_gemm_type type, const weft_gemm_product *product) {

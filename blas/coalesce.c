@@ -2,7 +2,7 @@
 // arrive meanwhile wait, and when the pacer's batch has finished they leave together as the next
 // pacer's. So that planning and waking spread over the workers, every so many arrivals also take
 // what is waiting as a batch of their own.
-#include "blas/batch.h"
+#include "blas/coalesce.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -138,8 +138,8 @@ static void appoint_next_pacer(struct queue *queue) {
   weft_event_set(&newest->done, WEFT_OK);
 }
 
-weft_status weft__batch_join(weft_task *task, const weft__engine *engine,
-                             const weft__planner *planner, const weft_gemm_product *product) {
+weft_status weft__coalesce(weft_task *task, const weft__engine *engine,
+                           const weft__planner *planner, const weft_gemm_product *product) {
   static const weft_device_extension extension = {create_queues, destroy_queues};
   void *state = NULL;
   WEFT_TRY(weft_device_state(task, engine->device, &extension, &state));
