@@ -1,10 +1,13 @@
 // The main job on machines that misbehave, which only the simulator can supply.
 #include <cublas_v2.h>
 #include <gmock/gmock.h>
+#include <weft/cuda.h>
 #include <weft/simulator.h>
 
 #include <atomic>
 
+#include "examples/dmrg/reference.h"
+#include "examples/dmrg/run.h"
 #include "tests/dmrg/job_fixture.h"
 
 static std::atomic<bool> skip_next_product;
@@ -63,26 +66,48 @@ TEST_F(SimulatedJob, NoDriverIsExplained) {
   EXPECT_THAT(outcome.errors, HasSubstr("--@weft//:simulator"));
 }
 
+// Says whether the job succeeded, in which case its result must be right.
+bool RunFailingCall(const dmrg_workload &workload, const dmrg_method &method, uint64_t nth) {
+  std::vector<double> data(workload.doubles);
+  dmrg_workload_fill(&workload, 1, data.data());
+  std::vector<double> expected = data;
+  EXPECT_TRUE(dmrg_reference(&workload, expected.data()));
+  // One thread and small pools keep the calls few.
+  weft_simulator_set_schedule(WEFT_SIMULATOR_FIFO, 0);
+  const weft_runtime_options options = {.schedule = WEFT_SCHEDULE_FIFO};
+  const weft_cuda_options cuda = {.streams = 1, .handles = 1};
+  weft_runtime *runtime = nullptr;
+  EXPECT_FALSE(weft_runtime_create(&options, &runtime) || weft_cuda_enrol(runtime, &cuda));
+  weft_simulator_fail_call(nullptr, nth, cudaErrorMemoryAllocation);
+  const weft_status status = dmrg_run(runtime, &workload, &method, 1, data.data(), nullptr);
+  weft_runtime_destroy(runtime);
+  if (status) return false;
+  EXPECT_LE(dmrg_distance(&workload, data.data(), expected.data()), DMRG_TOLERANCE);
+  return true;
+}
+
 TEST_F(SimulatedJob, EachCallMayFailWithNoWrongResultAndNoLeak) {
-  int failures = 0;
-  for (uint64_t nth = 1, reached = 1; reached && !HasFailure(); nth++) {
-    SCOPED_TRACE("call " + std::to_string(nth));
-    weft_simulator_reset(2);
-    // Without threads of its own the simulator finishes work at the first query, which bounds the
-    // number of calls.
-    weft_simulator_set_schedule(WEFT_SIMULATOR_FIFO, 0);
-    weft_simulator_fail_call(nullptr, nth, cudaErrorMemoryAllocation);
-    const Outcome outcome = RunJob({two_clusters});
-    reached = !weft_simulator_failure_armed();
-    failures += outcome.code;
-    EXPECT_THAT(outcome.output, testing::Not(HasSubstr("MISMATCH")));
-    EXPECT_TRUE(outcome.code == 0 || (reached && !outcome.errors.empty()));
-    for (const int device : {0, 1}) {
-      const weft_simulator_usage left = weft_simulator_device_usage(device);
-      EXPECT_EQ(left.device_bytes + left.pinned_bytes + left.streams + left.blas_handles, 0);
+  dmrg_workload workload;
+  dmrg_error error;
+  ASSERT_TRUE(dmrg_workload_read(two_clusters.c_str(), &workload, &error));
+  for (const dmrg_method &method : {dmrg_tasks, dmrg_plans}) {
+    int failures = 0;
+    bool reached = true;
+    for (uint64_t nth = 1; reached && !HasFailure(); nth++) {
+      SCOPED_TRACE(method.name + (", call " + std::to_string(nth)));
+      weft_simulator_reset(2);
+      const bool succeeded = RunFailingCall(workload, method, nth);
+      reached = !weft_simulator_failure_armed();
+      failures += !succeeded;
+      EXPECT_TRUE(succeeded || reached);
+      for (const int device : {0, 1}) {
+        const weft_simulator_usage left = weft_simulator_device_usage(device);
+        EXPECT_EQ(left.device_bytes + left.pinned_bytes + left.streams + left.blas_handles, 0);
+      }
     }
+    EXPECT_GT(failures, 20);
   }
-  EXPECT_GT(failures, 40);
+  dmrg_workload_free(&workload);
 }
 
 }  // namespace

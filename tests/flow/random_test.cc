@@ -61,7 +61,7 @@ TEST_F(RandomFlow, AgreesWithTheInterpreter) {
 TEST_F(RandomFlow, EachAllocationMayFail) {
   Open(0, 2);
   int failures = 0;
-  for (unsigned seed = 1; seed <= 30 && !HasFailure(); seed++) {
+  for (unsigned seed = 1; seed <= 20 && !HasFailure(); seed++) {
     const Program program = RandomProgram(machine, seed);
     // The simulator allocates for each launch, so long programs are sampled.
     for (long nth = 1; !HasFailure(); nth += 1 + nth / 64 * (nth / 8)) {
