@@ -28,6 +28,7 @@ struct weft_group {
   struct weft_poller *pollers;
 
   alignas(WEFT__LINE) int pending_pollers;
+  struct weft__worker *poll_keeper;   // see search.c
   alignas(WEFT__LINE) uint64_t idle;  // see sleep.c
   alignas(WEFT__LINE) uint32_t wakes;
   alignas(WEFT__LINE) uint32_t served;  // see stream.h

@@ -43,13 +43,25 @@ static struct weft__work *try_every_victim(struct weft__worker *worker, int64_t 
   return NULL;
 }
 
-static bool should_give_up(const struct weft__worker *worker, weft_duration searched) {
+// The first searcher to ask is the one. Going by the count of searchers would let two that ask at
+// once each leave it to the other.
+static bool keeps_polling(struct weft__worker *worker) {
+  struct weft__worker **keeper = &worker->group->poll_keeper;
+  struct weft__worker *current = WEFT__LOAD(keeper, RELAXED);
+  return current ? current == worker : WEFT__CAS(keeper, &current, worker);
+}
+
+static void stop_keeping(struct weft__worker *worker) {
+  struct weft__worker **keeper = &worker->group->poll_keeper;
+  if (WEFT__LOAD(keeper, RELAXED) == worker) WEFT__STORE(keeper, NULL, RELAXED);
+}
+
+static bool should_give_up(struct weft__worker *worker, weft_duration searched) {
   const weft_group *group = worker->group;
   if (searched < group->spin) return weft__group_is_stopping(group);
   // While work streams past, the last searcher to sleep would be woken again at once.
   if (worker->stream.gap && weft__is_only_searcher(group)) return false;
-  return searched >= POLL_PATIENCE || !weft__has_pending_polls(group) ||
-         !weft__is_only_searcher(group);
+  return searched >= POLL_PATIENCE || !weft__has_pending_polls(group) || !keeps_polling(worker);
 }
 
 static struct weft__work *spin(struct weft__worker *worker) {
@@ -63,7 +75,10 @@ static struct weft__work *spin(struct weft__worker *worker) {
       work = try_every_victim(worker, now);
       round_at = now + weft__min((now - began) / 4, MAX_ROUND_GAP);
     }
-    if (work || should_give_up(worker, now - began)) return work;
+    if (work || should_give_up(worker, now - began)) {
+      stop_keeping(worker);
+      return work;
+    }
     if (now >= yield_at) {
       weft__yield_thread();
       yield_at = weft__now() + YIELD_PERIOD;
