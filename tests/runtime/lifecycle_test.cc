@@ -12,6 +12,7 @@ AT_EVERY_WORKER_COUNT(Lifecycle);
 TEST_P(Lifecycle, SubmissionsFromManyThreadsEachRunOnce) {
   std::vector<int> runs(static_cast<size_t>(4 * Scaled(2000)));
   std::vector<std::thread> threads;
+  threads.reserve(4);
   for (size_t first = 0; first < 4; first++)
     threads.emplace_back([&, first] {
       for (size_t i = first; i < runs.size(); i += 4) {

@@ -69,7 +69,7 @@ TEST_P(Loops, BodiesRunSideBySideUpToTheCap) {
 }
 
 TEST_P(Loops, TheyNestWithinAndAcrossGroups) {
-  std::vector<int> visits(40 * 50);
+  std::vector<int> visits(size_t{40} * 50);
   weft_group *other = AddGroup(2);
   EXPECT_OK(Run([&](weft_task *task) {
     return For(task, 40, [&](weft_task *outer, size_t first_row, size_t last_row) {

@@ -99,7 +99,7 @@ TEST_P(SleepingWorkers, NoSubmissionIsMissedAsTheyFallAsleep) {
     weft_future *future = Submit([](weft_task *) {});
     ASSERT_OK(weft_future_wait(nullptr, future, kPatience));
     weft_future_release(future);
-    for (weft_duration end = Now() + round % 40 * 200; Now() < end;) {
+    for (weft_duration end = Now() + round % 40 * 200L; Now() < end;) {
     }
   }
 }
