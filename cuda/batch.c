@@ -5,7 +5,7 @@
 #include "cuda/clock.h"
 
 // Smaller batches cost more than the queries that they save.
-enum { MIN_OTHERS = 4 };
+enum { MIN_MARKERS = 4 };
 
 // The longest that slow work delays news of the rest of its batch: a few launch latencies.
 #define PATIENCE (50 * WEFT_MICROSECOND)
@@ -23,30 +23,33 @@ void weft__batches_destroy(struct weft__batches *batches) {
   if (batches->event) cudaEventDestroy(batches->event);
 }
 
-void weft__batch_join(struct weft__batches *batches, struct weft__marker *marker, size_t others) {
-  marker->joined = false;
-  if (!batches->stream || others < MIN_OTHERS || marker->watch.event != marker->event ||
-      atomic_load_explicit(&batches->stalled, memory_order_relaxed))
-    return;
-  marker->joined =
-      cudaStreamWaitEvent(batches->stream, marker->event, cudaEventWaitDefault) == cudaSuccess;
-  if (!marker->joined) cudaGetLastError();
+// Work that has been found unfinished once is likely to hold a batch up.
+static bool is_new(const struct weft__marker *marker) {
+  return !marker->batch && !marker->was_queried && marker->watch.event == marker->event;
 }
 
-void weft__batch_admit(struct weft__batches *batches, struct weft__marker *marker) {
-  marker->batch = marker->joined ? batches->newest + 1 : 0;
-  batches->wanted |= marker->joined;
+static bool has_enough_new(const struct weft__lane *lane) {
+  int count = 0;
+  for (; lane && count < MIN_MARKERS; lane = lane->next) count += is_new(lane->oldest);
+  return count == MIN_MARKERS;
 }
 
-void weft__batch_start(struct weft__batches *batches) {
-  if (!batches->wanted || batches->pending) return;
-  if (cudaEventRecord(batches->event, batches->stream) != cudaSuccess) {
-    cudaGetLastError();
-    return;
-  }
+static cudaError_t enqueue(struct weft__batches *batches, const struct weft__lane *lane) {
   batches->newest++;
-  batches->wanted = false;
-  batches->due = batches->pending = true;
+  for (; lane; lane = lane->next) {
+    struct weft__marker *marker = lane->oldest;
+    if (!is_new(marker)) continue;
+    cudaError_t error = cudaStreamWaitEvent(batches->stream, marker->event, cudaEventWaitDefault);
+    if (error != cudaSuccess) return error;
+    marker->batch = batches->newest;
+  }
+  return cudaEventRecord(batches->event, batches->stream);
+}
+
+void weft__batch_start(struct weft__batches *batches, const struct weft__lane *lanes) {
+  if (!batches->stream || batches->pending || !has_enough_new(lanes)) return;
+  batches->due = batches->pending = enqueue(batches, lanes) == cudaSuccess;
+  if (!batches->pending) cudaGetLastError();
   batches->patient_until = weft__cuda_now() + PATIENCE;
 }
 
@@ -55,7 +58,6 @@ bool weft__batch_check(struct weft__batches *batches) {
   cudaError_t error = cudaEventQuery(batches->event);
   batches->pending = error == cudaErrorNotReady;
   batches->due = batches->pending && weft__cuda_now() < batches->patient_until;
-  atomic_store_explicit(&batches->stalled, batches->pending && !batches->due, memory_order_relaxed);
   if (error == cudaSuccess)
     batches->ended = batches->newest;
   else if (!batches->pending)

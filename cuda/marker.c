@@ -28,6 +28,8 @@ static weft_status create(weft_device *device, struct weft__marker **out) {
 static void make_idle(struct weft__marker *marker) {
   struct weft__markers *markers = &marker->device->markers;
   marker->done = (weft_event){0};
+  marker->was_queried = false;
+  marker->batch = 0;
   pthread_mutex_lock(&markers->lock);
   marker->next = markers->idle;
   markers->idle = marker;

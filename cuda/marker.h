@@ -33,10 +33,10 @@ struct weft__marker {
   cudaEvent_t event;
   struct weft__watch watch;
   weft_event done;
-  bool joined;  // see batch.h
 
   // The poller's.
   weft_status query_error;
+  bool was_queried;
   uint64_t batch;  // or 0
 
   struct weft__marker *next;  // among the idle or incoming markers, or in a lane

@@ -32,6 +32,7 @@ weft_status weft__marker_query(const struct weft__marker *marker) {
 // A query that fails on a healthy device says nothing about the work, so the first such error waits
 // for the work's end.
 static bool query(struct weft__marker *marker, weft_status *status) {
+  marker->was_queried = true;
   *status = weft__marker_query(marker);
   if (*status == &unfinished) return false;
   if (*status && !marker->query_error && !weft_device_fault(marker->device)) {
@@ -67,7 +68,6 @@ static void admit_incoming(struct weft__tracker *tracker) {
     struct weft__lane *lane = marker->watch.lane;
     oldest = marker->next;
     marker->next = NULL;
-    weft__batch_admit(&tracker->batches, marker);
     if (lane->oldest) {
       lane->newest = lane->newest->next = marker;
     } else {
@@ -106,7 +106,7 @@ static weft_poll poll_lanes(struct weft__tracker *tracker) {
   if (weft__batch_check(&tracker->batches)) return WEFT_POLL_PENDING;
   bool finished = finish_ended(tracker, false);
   admit_incoming(tracker);
-  weft__batch_start(&tracker->batches);
+  weft__batch_start(&tracker->batches, tracker->lanes);
   finished |= finish_ended(tracker, true);
   if (finished)
     atomic_store_explicit(&tracker->progressed_at, weft__cuda_now(), memory_order_relaxed);

@@ -26,10 +26,10 @@ weft_status weft__tracker_start(weft_device *device);
 // Waits until every marker has finished.
 void weft__tracker_drain(weft_device *device);
 
-// Counts a marker that has begun, and returns how many others are unfinished. The caller then
+// Counts a marker that has begun, and says whether it is the device's only one. The caller then
 // either submits it to the poller or finishes it.
-static inline size_t weft__tracker_count_in(struct weft__tracker *tracker) {
-  return atomic_fetch_add_explicit(&tracker->unfinished, 1, memory_order_relaxed);
+static inline bool weft__tracker_count_in(struct weft__tracker *tracker) {
+  return atomic_fetch_add_explicit(&tracker->unfinished, 1, memory_order_relaxed) == 0;
 }
 void weft__tracker_submit(struct weft__marker *marker);
 void weft__tracker_finish(struct weft__marker *marker, weft_status status);

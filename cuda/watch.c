@@ -43,13 +43,11 @@ static weft_status record(weft_device *device, cudaStream_t stream, struct weft_
   }
   weft__marker_begin(marker, watch);
   *completion = weft__marker_completion(marker);
-  const size_t others = weft__tracker_count_in(&device->tracker);
-  if (!others && watch.awaited && weft__has_workers(device->runtime) && ends_soon(marker)) {
+  const bool alone = weft__tracker_count_in(&device->tracker);
+  if (alone && watch.awaited && weft__has_workers(device->runtime) && ends_soon(marker))
     weft__tracker_finish(marker, WEFT_OK);
-  } else {
-    weft__batch_join(&device->tracker.batches, marker, others);
+  else
     weft__tracker_submit(marker);
-  }
   return WEFT_OK;
 }
 

@@ -1,10 +1,12 @@
 // The cost of one launch: waited for (gpu_round_trip), and among many (gpu_leases).
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <ctime>
 #include <deque>
 #include <mutex>
+#include <thread>
 
 #include "benchmarks/cuda/harness.h"
 
@@ -85,6 +87,32 @@ void LeasesLoop(benchmark::State &state) {
   });
 }
 
+// The most that leases could reach: as many threads on as many streams, which mark their work but
+// never learn that it has ended.
+void LeasesBound(benchmark::State &state) {
+  constexpr size_t kThreads = 8;
+  constexpr size_t kStreams = 64;
+  const Streams streams(kStreams);
+  std::array<cudaEvent_t, kStreams> events{};
+  for (cudaEvent_t &event : events) Check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
+  std::atomic<size_t> next;
+  const auto launch = [&] {
+    Check(cudaSetDevice(0));
+    for (size_t i = next++; i < kJobs; i = next++) {
+      Launch(streams[i], &nothing);
+      Check(cudaEventRecord(events.at(i % kStreams), streams[i]));
+    }
+  };
+  Measure(state, kJobs, [&] {
+    next = 0;
+    std::array<std::thread, kThreads> threads;
+    for (std::thread &thread : threads) thread = std::thread(launch);
+    for (std::thread &thread : threads) thread.join();
+    streams.Synchronize();
+  });
+  for (cudaEvent_t event : events) Check(cudaEventDestroy(event));
+}
+
 // The usual pool: a mutex, and a host function that puts each stream back.
 class CallbackPool {
  public:
@@ -134,23 +162,39 @@ void LeasesHostFunction(benchmark::State &state) {
 }
 
 // Reports the processor time of the whole process, as a share of one core.
-void LongWait(benchmark::State &state) {
-  const Runtime runtime;
-  const weft_fn wait = [](weft_task *task, void *milliseconds) {
-    weft_stream stream;
-    WEFT_TRY(weft_stream_acquire(task, WEFT_PRIORITY_NORMAL, WEFT_FOREVER, &stream));
-    WEFT_TRY(weft_kernel_launch(&stream, &idle_for, kOneThread, &milliseconds));
-    return weft_stream_finish(task, &stream);
-  };
-  int milliseconds = 1;
-  runtime.Run(wait, &milliseconds);
-  milliseconds = 2000;
+void TimeLongWait(benchmark::State &state, const std::function<void(int milliseconds)> &wait) {
+  wait(1);
   const auto start = std::chrono::steady_clock::now();
   const std::clock_t before = std::clock();
-  while (state.KeepRunning()) runtime.Run(wait, &milliseconds);
+  while (state.KeepRunning()) wait(2000);
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
   state.counters["core_percent"] =
       100.0 * static_cast<double>(std::clock() - before) / CLOCKS_PER_SEC / elapsed.count();
+}
+
+weft_status WaitLong(weft_task *task, void *milliseconds) {
+  weft_stream stream;
+  WEFT_TRY(weft_stream_acquire(task, WEFT_PRIORITY_NORMAL, WEFT_FOREVER, &stream));
+  WEFT_TRY(weft_kernel_launch(&stream, &idle_for, kOneThread, &milliseconds));
+  return weft_stream_finish(task, &stream);
+}
+
+void LongWaitWeft(benchmark::State &state) {
+  const Runtime runtime;
+  TimeLongWait(state, [&](int milliseconds) { runtime.Run(WaitLong, &milliseconds); });
+}
+
+void LongWaitBlocking(benchmark::State &state) {
+  const Streams streams(1);
+  cudaEvent_t event = nullptr;
+  Check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming | cudaEventBlockingSync));
+  TimeLongWait(state, [&](int milliseconds) {
+    void *args = &milliseconds;
+    Launch(streams[0], &idle_for, kOneThread, &args);
+    Check(cudaEventRecord(event, streams[0]));
+    Check(cudaEventSynchronize(event));
+  });
+  Check(cudaEventDestroy(event));
 }
 
 __attribute__((constructor)) void RegisterAll() {
@@ -161,10 +205,12 @@ __attribute__((constructor)) void RegisterAll() {
   Register("gpu_leases/weft_needs", LeasesWeft<true>);
   Register("gpu_leases/loop", LeasesLoop);
   Register("gpu_leases/host_function", LeasesHostFunction)->ArgName("streams")->Arg(8)->Arg(64);
-  Register("gpu_long_wait/weft", LongWait);
+  Register("gpu_leases_bound/threads", LeasesBound);
+  Register("gpu_long_wait/weft", LongWaitWeft);
+  Register("gpu_long_wait/blocking_sync", LongWaitBlocking);
   Register("gpu_defaults/weft", LeasesWithOptions)
       ->ArgNames({"workers", "streams"})
-      ->ArgsProduct({{1, 4, 8, 12}, {16, 32, 64, 128}});
+      ->ArgsProduct({{1, 4, 8, 12}, {32, 64, 128}});
 }
 
 }  // namespace

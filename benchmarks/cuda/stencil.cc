@@ -88,8 +88,8 @@ weft_status Sweep(weft_task *task, void *arg) {
   return WEFT_OK;
 }
 
-void TimeWeft(benchmark::State &state, weft_cuda_options options) {
-  const Runtime runtime(options);
+void StencilWeft(benchmark::State &state) {
+  const Runtime runtime;
   Rows rows;
   Buffers buffers{};
   for (size_t i = 0; i < buffers.size(); i++)
@@ -114,12 +114,8 @@ void StencilLoop(benchmark::State &state) {
 }
 
 __attribute__((constructor)) void RegisterAll() {
-  Register("gpu_stencil/weft", [](benchmark::State &state) { TimeWeft(state, {}); });
+  Register("gpu_stencil/weft", StencilWeft);
   Register("gpu_stencil/loop", StencilLoop);
-  Register("gpu_tune_stencil/weft", [](benchmark::State &state) {
-    TimeWeft(state, {.workers = static_cast<int>(state.range(0)),
-                     .streams = static_cast<int>(state.range(1))});
-  })->ArgsProduct({{4, 8}, {16, 32, 128}});
 }
 
 }  // namespace

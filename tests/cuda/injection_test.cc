@@ -189,25 +189,33 @@ TEST(Injected, AWarmLeaseAllocatesNothing) {
   }));
 }
 
+// Ends eight holds with no park in between, so that the only worker finds them all at one poll.
+weft_status EightAtOnce(weft_task *task, uint64_t *counts) {
+  for (int i = 0; i < 8; i++) {
+    weft_stream stream;
+    WEFT_TRY(Acquire(task, &stream));
+    WEFT_TRY(Mix(stream, counts + i, {.add = 1}));
+  }
+  return WEFT_OK;
+}
+
 TEST(Injected, ABatchThatCudaRefusesLosesNothing) {
-  const Rig rig({1});
+  const Rig rig({1}, {.workers = 1});
   if (!rig.has_workers()) GTEST_SKIP() << "the debug scheduler makes no batches";
   uint64_t *counts = rig.Words(8);
-  // With the device paused, the fifth hold is the first to join a batch.
-  weft_simulator_set_paused(0, true);
-  weft_simulator_fail_call("cudaStreamWaitEvent", 1, cudaErrorUnknown);
-  EXPECT_OK(rig.OnDevice(0, [&](weft_task *task) -> weft_status {
-    for (int i = 0; i < 8; i++) {
-      weft_stream stream;
-      WEFT_TRY(Acquire(task, &stream));
-      WEFT_TRY(Mix(stream, counts + i, {.add = 1}));
-      WEFT_TRY(weft_stream_release(task, &stream));
+  uint64_t rounds = 0;
+  for (uint64_t nth = 1; nth <= 4; nth++) {
+    weft_simulator_fail_call("cudaStreamWaitEvent", nth, cudaErrorUnknown);
+    // Another thread may poll between two releases, and then there is no batch.
+    for (int tries = 0; tries < 1000 && weft_simulator_failure_armed(); tries++) {
+      EXPECT_OK(rig.OnDevice(0, [&](weft_task *task) {
+        WEFT_TRY(weft_yield(task));  // from the outside thread to the worker
+        return EightAtOnce(task, counts);
+      }));
+      EXPECT_EQ(std::count(counts, counts + 8, ++rounds), 8);
     }
-    weft_simulator_set_paused(0, false);
-    return WEFT_OK;
-  }));
-  EXPECT_EQ(std::count(counts, counts + 8, 1), 8);
-  EXPECT_FALSE(weft_simulator_failure_armed());
+    EXPECT_FALSE(weft_simulator_failure_armed());
+  }
 }
 
 }  // namespace

@@ -365,7 +365,6 @@ TEST(Streams, SlowWorkDoesNotHoldUpItsCompany) {
     weft_stream stream;
     WEFT_TRY(Acquire(task, &stream));
     WEFT_TRY(gate.Block(stream));
-    for (int i = 0; i < 8; i++) WEFT_TRY(weft_completion_record(&stream, &slow));  // a batch
     WEFT_TRY(weft_stream_leave(&stream, &slow));
     for (uint64_t round = 1; round <= 20; round++) {
       for (size_t i = 0; i < quick.size(); i++) {
