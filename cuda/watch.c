@@ -6,6 +6,8 @@
 
 // As long as an idle worker would poll anyway.
 #define LINGER (100 * WEFT_MICROSECOND)
+// An outside thread has no other task to run, and putting it to sleep and waking it takes 40 us.
+#define OUTSIDE_LINGER WEFT_MILLISECOND
 
 bool weft__is_capturing(cudaStream_t stream) {
   enum cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
@@ -18,8 +20,10 @@ bool weft__is_capturing(cudaStream_t stream) {
 static bool ends_soon(const struct weft__marker *marker) {
   const weft_task *task = weft_task_current();
   const weft_group *group = task ? weft_task_group(task) : NULL;
+  const bool outside = !task || weft_task_worker(task) == weft_group_workers(group);
+  const int64_t until = weft__cuda_now() + (outside ? OUTSIDE_LINGER : LINGER);
   WEFT__BESIDE_CAPTURES();
-  for (const int64_t until = weft__cuda_now() + LINGER; weft__cuda_now() < until;) {
+  while (weft__cuda_now() < until) {
     if (group && weft_group_has_work(group)) break;
     weft_status status = weft__marker_query(marker);
     if (weft_status_code(status) != WEFT_BUSY) return status == WEFT_OK;

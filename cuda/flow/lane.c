@@ -4,34 +4,20 @@
 #include <weft/group.h>
 #include <weft/task.h>
 
-#include "cuda/clock.h"
-
-// An outside thread has no other task to run, and putting it to sleep and waking it takes some
-// 40 us. So it polls this long before its task parks.
-#define OUTSIDE_PATIENCE WEFT_MILLISECOND
-
 static weft_status close_lane(struct weft__async *work) {
   struct weft__lane *lane = (struct weft__lane *)work;
   const weft_status freed = weft__scratch_close(&lane->stream, &lane->scratch);
   return weft__worse(freed, weft_stream_leave(&lane->stream, &lane->done));
 }
 
-// An outside thread that runs the flow itself, as it may in weft_flow_sync_wait.
-static bool is_on_outside_thread(const weft_task *task) {
-  const int workers = weft_group_workers(weft_task_group(task));
-  return workers > 0 && weft_task_worker(task) == workers;
+static weft_status finish(weft_task *task, struct weft__async *work) {
+  const struct weft__lane *lane = (struct weft__lane *)work;
+  const weft_status freed = weft__scratch_close(&lane->stream, &lane->scratch);
+  return weft__worse(freed, weft_stream_finish(task, &lane->stream));
 }
 
 static weft_status wait_for(weft_task *task, const struct weft__async *work) {
-  const weft_completion done = ((const struct weft__lane *)work)->done;
-  if (is_on_outside_thread(task)) {
-    const int64_t give_up = weft__cuda_now() + OUTSIDE_PATIENCE;
-    weft_status status;
-    do status = weft_completion_query(done);
-    while (weft_status_code(status) == WEFT_BUSY && weft__cuda_now() < give_up);
-    if (!status) return WEFT_OK;
-  }
-  return weft_completion_wait(task, done);
+  return weft_completion_wait(task, ((const struct weft__lane *)work)->done);
 }
 
 static struct weft__async *stand_in(const struct weft__async *work) {
@@ -48,8 +34,8 @@ static void destroy(struct weft__async *work) {
   free(lane);
 }
 
-static const struct weft__async_kind lane_kind = {close_lane, wait_for, stand_in, destroy,
-                                                  weft__lane_replay};
+static const struct weft__async_kind lane_kind = {close_lane, finish,  wait_for,
+                                                  stand_in,   destroy, weft__lane_replay};
 
 weft_device *weft__device_of_group(const weft_group *group) {
   const weft_runtime *runtime = weft_group_runtime(group);

@@ -15,6 +15,8 @@ struct weft__async {
 struct weft__async_kind {
   // Does not wait.
   weft_status (*close)(struct weft__async *work);
+  // Closes the work and waits for it, which is quicker than doing one and then the other.
+  weft_status (*finish)(weft_task *task, struct weft__async *work);
   // For closed work, from any run. It ignores cancellation, and also gives the errors of the work
   // that this follows.
   weft_status (*wait)(weft_task *task, const struct weft__async *work);

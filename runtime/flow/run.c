@@ -26,7 +26,9 @@ void weft__run_supersede(struct weft__run *run) {
 }
 
 weft_status weft__run_settle(struct weft__run *run) {
-  weft__run_close(run);
+  if (run->open)
+    run->outcome = weft__worse(run->outcome, run->latest->kind->finish(run->task, run->latest));
+  run->open = run->steady = false;
   for (const struct weft__run *from = run; from; from = from->parent)
     run->outcome = weft__worse(run->outcome, weft__async_wait_all(run->task, from->latest));
   // Work that faults ends early, maybe before other work that it should have followed.
