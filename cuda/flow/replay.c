@@ -1,6 +1,7 @@
 // Replays the rounds of a repeat as a CUDA graph. The lane holds its stream from before the capture
 // until after the last launch, and earlier rounds have loaded every kernel and made every buffer.
 #include <weft/cuda_status.h>
+#include <weft/group.h>
 #include <weft/hooks.h>
 #include <weft/task.h>
 
@@ -12,10 +13,11 @@ enum {
   STEPS_PER_GRAPH = 32,
   // With fewer launches, a graph does not repay its building.
   MIN_LAUNCHES = 4,
-  // At most twice this many steps are in flight, so a request to stop takes effect and CUDA's queue
-  // does not block the worker. They take long enough for the task to resume in time, and if the
-  // kernels are small, not so long that the polling worker goes to sleep.
+  // With small kernels, a batch ends before the polling worker gives up and sleeps.
   STEPS_PER_BATCH = 256,
+  // Enough to keep the GPU busy while the task resumes, and few enough that a request to stop takes
+  // effect and CUDA's queue does not block the worker.
+  BATCHES_IN_FLIGHT = 4,
 };
 
 static weft_status run_rounds(struct weft__run *run, const weft_flow *body,
@@ -45,14 +47,14 @@ static weft_status capture(struct weft__run *run, const weft_flow *body, struct 
 static weft_status launch(struct weft__run *run, cudaGraphExec_t executable, size_t launches,
                           size_t batch) {
   const weft_stream *stream = &((struct weft__lane *)run->latest)->stream;
-  weft_completion previous = {0};
+  const weft_group *group = weft_task_group(run->task);
+  weft_completion ends[BATCHES_IN_FLIGHT] = {0};
   for (size_t i = 0; i < launches; i++) {
     if (i > 0 && i % batch == 0) {
-      const weft_completion before = previous;
-      WEFT_TRY(weft_completion_record(stream, &previous));
-      WEFT_TRY(weft_completion_wait(run->task, before));
+      WEFT_TRY(weft_completion_record(stream, &ends[i / batch % BATCHES_IN_FLIGHT]));
+      WEFT_TRY(weft_completion_wait(run->task, ends[(i / batch + 1) % BATCHES_IN_FLIGHT]));
       // A device that keeps up would never let this task park.
-      if (i > batch) WEFT_TRY(weft_yield(run->task));
+      if (!weft_group_workers(group) || weft_group_has_work(group)) WEFT_TRY(weft_yield(run->task));
     }
     WEFT_TRY(weft__run_check_stop(run));
     WEFT_TRY(weft_cuda(cudaGraphLaunch(executable, stream->cuda)));
