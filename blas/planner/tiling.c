@@ -12,6 +12,11 @@
 static const float cheap_cycles = 2500;
 static const float cheap_share = 0.04F;
 
+// Outputs whose tiles cost between these shares of a list stay in order of address. Sorting them
+// would part those that are bound by memory from those that are bound by arithmetic.
+static const float costly_share = 0.06F;
+static const float filler_share = 0.002F;
+
 // Goals lie between these multiples of one that was missed.
 static const float narrowest_search = 1.015F;
 static const float widest_search = 1.5F;
@@ -149,6 +154,13 @@ static bool deal_output(struct dealer *dealer, uint32_t index) {
   return true;
 }
 
+// Falls as `cycles` rises. The top bits of a float are a logarithm fine enough for this.
+static uint64_t rank_of(float cycles) {
+  uint32_t bits;
+  memcpy(&bits, &cycles, sizeof bits);
+  return ~bits >> 18;
+}
+
 // Puts the outputs in order, and returns the cycles of a list if no tile had to shrink.
 static float rank_outputs(struct dealer *dealer) {
   const weft__stage *stage = dealer->stage;
@@ -160,13 +172,16 @@ static float rank_outputs(struct dealer *dealer) {
     const weft__extent tile = weft__even_tile(output, weft__largest_tile(type));
     const float cycles = weft__tile_cycles(type, output, tile);
     total += weft__output_cycles(output, tile, cycles);
-    // The top bits of a float are a logarithm fine enough for this, and sort in two passes.
-    uint32_t bits;
-    memcpy(&bits, &cycles, sizeof bits);
-    dealer->order[dealer->output_count++] = (weft__keyed){~bits >> 18, i};
+    dealer->order[dealer->output_count++] = (weft__keyed){rank_of(cycles), i};
+  }
+  const float fair = (float)(total / dealer->list_count);
+  const uint64_t first = rank_of(fair * costly_share);
+  const uint64_t last = rank_of(fair * filler_share);
+  for (weft__keyed *at = dealer->order; at < dealer->order + dealer->output_count; at++) {
+    if (at->key > first && at->key < last) at->key = first;
   }
   weft__sort(dealer->order, dealer->output_count);
-  return (float)(total / dealer->list_count);
+  return fair;
 }
 
 // Gives up, with a hand no better than `best`, as soon as a list gets that long.
