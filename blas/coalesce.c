@@ -11,7 +11,9 @@
 #include "blas/planner/product.h"
 
 // Planning this many takes a few times as long as launching them.
-enum { ARRIVALS_PER_BATCH = 128, CACHE_LINE = 64 };
+enum { ARRIVALS_PER_BATCH = 128 };
+
+enum { CHAIN_LENGTH = 16, CACHE_LINE = 64 };
 
 // Lives in its task's frame, which may be gone as soon as `done` is set.
 typedef struct request {
@@ -138,6 +140,19 @@ static void appoint_next_pacer(struct queue *queue) {
   weft_event_set(&newest->done, WEFT_OK);
 }
 
+// The first task that a worker wakes runs there next, and the others go through a shared queue. So
+// this wakes only the head of each chain, and every task wakes the one after it.
+static void wake_in_chains(request *next, weft_status status) {
+  while (next != &none_waiting) {
+    request *head = next;
+    request *tail = head;
+    for (int i = 1; i < CHAIN_LENGTH && tail->older != &none_waiting; i++) tail = tail->older;
+    next = tail->older;
+    tail->older = &none_waiting;
+    weft_event_set(&head->done, status);
+  }
+}
+
 weft_status weft__coalesce(weft_task *task, const weft__engine *engine,
                            const weft__planner *planner, const weft_gemm_product *product) {
   static const weft_device_extension extension = {create_queues, destroy_queues};
@@ -147,16 +162,15 @@ weft_status weft__coalesce(weft_task *task, const weft__engine *engine,
   request own = {.product = *product};
   if (!arrive(queue, &own)) {
     weft_status status = weft_event_wait(task, &own.done, WEFT_UNINTERRUPTIBLE);
-    if (!own.paces) return status;
+    if (!own.paces) {
+      if (own.older != &none_waiting) weft_event_set(&own.older->done, status);
+      return status;
+    }
   }
   weft__program program = {.engine = engine, .planner = *planner};
   program.planner.strangers = true;
   weft_status status = compute(task, &program, &own);
   if (own.paces) appoint_next_pacer(queue);
-  for (request *next = own.older, *waiting; next != &none_waiting;) {
-    waiting = next;
-    next = waiting->older;
-    weft_event_set(&waiting->done, status);
-  }
+  wake_in_chains(own.older, status);
   return status;
 }
