@@ -2,7 +2,6 @@
 #include <weft/blas_lease.h>
 
 #include <array>
-#include <cstdlib>
 
 #include "tests/cuda/fixture.h"
 
@@ -15,11 +14,6 @@ void ExpectFault(weft_status status) {
 
 weft_status Fault(const weft_stream &stream) {
   return Mix(stream, nullptr, {});
-}
-
-// compute-sanitizer would report the fault that these cases cause on purpose.
-bool Sanitized() {
-  return std::getenv("NV_SANITIZER_INJECTION_PORT_BASE") != nullptr;
 }
 
 void FaultWithEveryKindOfWaiter(Machine machine) {
@@ -75,12 +69,12 @@ void FaultWithEveryKindOfWaiter(Machine machine) {
 }
 
 TEST_P(Devices, AFaultFailsEveryWaiterAndSparesTheHost) {
-  if (Sanitized()) GTEST_SKIP() << "under compute-sanitizer";
+  SkipUnderComputeSanitizer("it would report the fault");
   InFreshProcess([] { FaultWithEveryKindOfWaiter(GetParam()); });
 }
 
 TEST(Faults, AreFoundEvenIfTheHolderNeverLooks) {
-  if (Sanitized()) GTEST_SKIP() << "under compute-sanitizer";
+  SkipUnderComputeSanitizer("it would report the fault");
   InFreshProcess([] {
     Rig rig({1}, {.streams = 1});
     if (!rig.has_workers()) GTEST_SKIP() << "the debug scheduler has no watchdog";

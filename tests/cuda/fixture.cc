@@ -2,6 +2,7 @@
 
 #include <array>
 #include <chrono>
+#include <cstdlib>
 #include <cstring>
 #include <memory>
 #include <utility>
@@ -118,6 +119,12 @@ void InFreshProcess(const std::function<void()> &test) {
     EXPECT_EXIT(RunAndExit(test), testing::ExitedWithCode(0), "");
 }
 
+void SkipUnderComputeSanitizer(const char *why) {
+  if (!std::getenv("NV_SANITIZER_INJECTION_PORT_BASE")) return;
+  [why] { GTEST_SKIP() << "under compute-sanitizer: " << why; }();
+  throw testing::AssertionException({testing::TestPartResult::kSkip, __FILE__, __LINE__, why});
+}
+
 Rig::Rig(Machine machine, weft_cuda_options options) {
   machine_reset(machine.devices, machine.schedule, kSeed);
   const auto keep = [](void *arg, weft_status status) {
@@ -185,7 +192,9 @@ std::vector<weft_status> Rig::TakeReports() {
 }
 
 Gate::Gate(const Rig &rig)
-    : word_(rig.Words()), stops_whole_device_(weft_test_simulated() && !rig.has_workers()) {}
+    : word_(rig.Words()), stops_whole_device_(weft_test_simulated() && !rig.has_workers()) {
+  SkipUnderComputeSanitizer("calls wait there for a kernel that is held back");
+}
 
 Gate::~Gate() {
   if (opener_.joinable()) opener_.join();

@@ -43,6 +43,9 @@ int CudaDevice();
 // Runs `test` in a process that has not used CUDA, where that matters: on a real GPU.
 void InFreshProcess(const std::function<void()> &test);
 
+// Ends the test, by an exception. Call it on the test's own stack.
+void SkipUnderComputeSanitizer(const char *why);
+
 struct Machine {
   int devices;  // how many to simulate
   weft_schedule schedule = WEFT_SCHEDULE_PARALLEL;
@@ -79,7 +82,7 @@ class Rig {
   std::vector<weft_status> reports_;
 };
 
-// Holds back work until it is opened.
+// Holds back work until it is opened. Making one skips the test under compute-sanitizer.
 class Gate {
  public:
   explicit Gate(const Rig &rig);
