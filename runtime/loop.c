@@ -13,6 +13,8 @@
 #define WORTH_SHARING (8 * WEFT_MICROSECOND)
 // A loop recorded as up to this long may yet be short.
 #define WORTH_PROBING (4 * WORTH_SHARING)
+// What reading the clock and a few cache misses may add to a probe.
+#define PROBE_NOISE (WEFT_MICROSECOND / 2)
 // A shorter piece is not worth a steal.
 #define MIN_PIECE (4 * WEFT_MICROSECOND)
 
@@ -171,7 +173,7 @@ static weft_status probe_and_run(weft_task *task, struct branch *root, weft_dura
   WEFT_TRY(run_piece(task, loop, 0, root->end / PROBE_PARTS, root->value));
   loop->probed = root->end / PROBE_PARTS;
   weft_duration probe = weft__now() - began;
-  if (cost < probe * PROBE_PARTS) cost = probe * PROBE_PARTS;
+  if (cost < (probe - PROBE_NOISE) * PROBE_PARTS) cost = (probe - PROBE_NOISE) * PROBE_PARTS;
   if (cost < WORTH_SHARING) {
     WEFT_TRY(run_piece(task, loop, 0, root->end, root->value));
     root->spent = weft__now() - began;
