@@ -49,7 +49,7 @@ __attribute__((always_inline)) inline weft_status WeftFibInlined(weft_task *task
 }
 
 __attribute__((noinline)) weft_status WeftFibCall(weft_task *task, void *arg) {
-  return WeftFibInlined<4>(task, arg);
+  return WeftFibInlined<2>(task, arg);
 }
 
 int64_t TbbFib(int64_t n, tbb::task_group_context &context) {

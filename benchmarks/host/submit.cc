@@ -12,6 +12,8 @@
 
 namespace {
 
+using Clock = std::chrono::steady_clock;
+
 // Counts the tasks that have run. Each thread has a line of its own, so tasks share nothing.
 class Tally {
  public:
@@ -24,12 +26,14 @@ class Tally {
     count->store(count->load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
   }
 
-  // Calls `when_stuck` if that takes far too long.
+  // Calls `when_stuck` if that takes far too long. A look takes every worker's line away, so looks
+  // are far apart.
   void AwaitMore(int64_t tasks, const std::function<void()> &when_stuck) {
     awaited_ += tasks;
-    for (int turns = 1; Total() < awaited_; turns++) {
-      if (turns % 100'000 == 0) when_stuck();
-      std::this_thread::yield();
+    for (int looks = 1; Total() < awaited_; looks++) {
+      if (looks % 5000 == 0) when_stuck();
+      Clock::time_point next = Clock::now() + std::chrono::microseconds(20);
+      while (Clock::now() < next) std::this_thread::yield();
     }
   }
 
@@ -183,7 +187,6 @@ void RoundTrip(benchmark::State &state, int workers) {
 // From the call that submits to the task's first instruction, once every worker is asleep.
 template <typename To>
 void WakeUp(benchmark::State &state, int workers) {
-  using Clock = std::chrono::steady_clock;
   std::atomic<bool> ran = false;
   Clock::time_point started;
   auto work = [&] {
