@@ -19,8 +19,9 @@ static bool share(struct weft__worker *owner, struct weft__worker *taker) {
     job->context = owner->running->context;
     job->work = (struct weft__work){oldest, NULL, owner->group, WEFT__JOB, job->context->rank, 0};
     job->done = (weft_event){0};
+    weft__end_claims(job);
     job->fn = job->private_fn;
-    job->private_fn = NULL;
+    WEFT__STORE(&job->private_fn, NULL, RELAXED);
     oldest = &job->work;
   }
   for (struct weft__work *work = oldest, *newer; work; work = newer) {

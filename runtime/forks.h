@@ -21,6 +21,13 @@ enum weft__signal {
   WEFT__FENCED = 16,  // for good: there is no heavy barrier, so every fork is published at once
 };
 
+// Fixes which indices a private job of weft_fork_each stands for, before it is published or run.
+static inline void weft__end_claims(const struct weft__job *job) {
+  if (job->private_fn != weft__run_rest) return;
+  struct weft__rest *rest = job->arg;
+  rest->begin = WEFT__LOAD(&rest->unclaimed, RELAXED);
+}
+
 // Owner only. Afterwards the list is empty and no thief is looking at it.
 void weft__forks_publish(struct weft__worker *worker);
 

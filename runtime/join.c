@@ -37,6 +37,7 @@ weft_status weft__join_slow(weft_task *task, weft_event *done, weft_status statu
   struct weft__job *job = WEFT__CONTAINER(done, struct weft__job, done);
   struct weft__worker *worker = weft__worker_of(task);
   weft__forks_publish(worker);
+  weft__end_claims(job);
   weft_fn fn = job->private_fn;
   weft_group *home = fn ? worker->group : job->work.group;
   if (!fn && home == worker->group && weft__take_back(worker, &job->work)) fn = job->fn;
@@ -50,6 +51,14 @@ weft_status weft__join_slow(weft_task *task, weft_event *done, weft_status statu
   return status;
 }
 
+// Whoever published the job saw the claim on `index` or did not, and the job's `begin` says which.
+weft_status weft__claim_slow(weft_task *task, weft_event *done, size_t index) {
+  const struct weft__rest *rest = WEFT__CONTAINER(done, struct weft__job, done)->arg;
+  weft__forks_publish(weft__worker_of(task));
+  return weft__join_slow(task, done,
+                         rest->begin > index ? rest->fn(task, rest->arg, index) : WEFT_OK);
+}
+
 weft_status weft__move_back(weft_task *task, const struct weft__forks *home, weft_status status) {
   weft__go_to(task, WEFT__CONTAINER(home, const struct weft__worker, forks)->group);
   return status;
@@ -59,8 +68,9 @@ weft_status weft__move_back(weft_task *task, const struct weft__forks *home, wef
 weft_status weft__run_rest(weft_task *task, void *arg) {
   const struct weft__rest *rest = arg;
   if (rest->end - rest->begin == 1) return rest->fn(task, rest->arg, rest->begin);
-  struct weft__rest left = *rest, right = *rest;
-  left.end = right.begin = rest->begin + (rest->end - rest->begin) / 2;
+  size_t middle = rest->begin + (rest->end - rest->begin) / 2;
+  struct weft__rest left = {rest->fn, rest->arg, rest->begin, rest->begin, middle};
+  struct weft__rest right = {rest->fn, rest->arg, middle, middle, rest->end};
   return weft_fork_join(task, weft__run_rest, &left, weft__run_rest, &right);
 }
 

@@ -22,7 +22,7 @@ struct Scenario {
 
 #define SCENARIO(name, deviations) \
   Scenario {                       \
-    #name, name, deviations        \
+#name, name, deviations        \
   }
 
 class Model : public testing::TestWithParam<Scenario> {};
@@ -52,6 +52,7 @@ const Scenario kScenarios[] = {
     SCENARIO(frozen_in_acquire_or_release, 2),
     SCENARIO(frozen_in_withdrawal, 2),
     SCENARIO(forks_run_once, 1),
+    SCENARIO(indices_run_once, 1),
     SCENARIO(forks_run_once_for_a_guest, 1),
     SCENARIO(forks_run_once_without_membarrier, 1),
     SCENARIO(fork_of_a_blocked_task_starts, 1),
@@ -105,7 +106,8 @@ const Planted kPlanted[] = {
     {"QueueOverwritesItsOutbox", queue_loses_nothing, {MODEL_BLIND, "put_back", "CAS"}},
     {"SeizureDropsItsBarrier", forks_run_once, {MODEL_NO_BARRIER}},
     {"ForkDoesNotRelease", forks_run_once, {MODEL_RELAXED, "weft__set_newest", "STORE"}},
-    {"JoinIgnoresTheSignal", forks_run_once, {MODEL_SKIPPED, "weft__set_newest", "LOAD"}},
+    {"JoinIgnoresTheSignal", forks_run_once, {MODEL_SKIPPED, "weft__is_signalled", "LOAD"}},
+    {"SeizureMissesAClaim", indices_run_once, {MODEL_NO_BARRIER}},
     {"SleeperDropsItsBarrier", spawn_of_a_blocked_task_starts, {MODEL_NO_BARRIER}},
     {"SleeperLeavesWorkersUnwatched",
      spawn_of_a_blocked_task_starts,

@@ -30,6 +30,7 @@ void frozen_with_a_spin_lock(void);
 
 // scheduling.c
 void forks_run_once(void);
+void indices_run_once(void);
 void forks_run_once_for_a_guest(void);
 void forks_run_once_without_membarrier(void);
 void fork_of_a_blocked_task_starts(void);

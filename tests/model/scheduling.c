@@ -54,6 +54,26 @@ void forks_run_once_without_membarrier(void) {
   run(fork_twice, BY_WORKER, PATIENT);
 }
 
+static weft_status dawdle_at(weft_task *task, void *counters, size_t index) {
+  return dawdle(task, (int *)counters + index);
+}
+
+static weft_status fork_indices(weft_task *task, void *arg) {
+  (void)arg;
+  int counters[4] = {0};
+  WEFT_TRY(weft_fork_each(task, 4, dawdle_at, counters));
+  for (int i = 0; i < 4; i++) MODEL_CHECK(counters[i] == 1);
+  return WEFT_OK;
+}
+
+static weft_status fork_indices_twice(weft_task *task, void *arg) {
+  return weft_fork_join(task, fork_indices, arg, fork_indices, arg);
+}
+
+void indices_run_once(void) {
+  run(fork_indices_twice, BY_WORKER, PATIENT);
+}
+
 static weft_status block(weft_task *task, void *arg) {
   (void)task, (void)arg;
   latch_wait(&latch);

@@ -33,18 +33,21 @@ typedef weft_status (*weft_index_fn)(weft_task *task, void *arg, size_t index);
 // Tasks only; may park.
 WEFT_MUST_CHECK WEFT__INLINE weft_status weft_fork_each(weft_task *task, size_t count,
                                                         weft_index_fn fn, void *arg) {
-  struct weft__rest rest = {fn, arg, 0, count};
-  struct weft__job job;
+  if (count == 0) return WEFT_OK;
   struct weft__forks *forks = weft__forks_of(task);
-  for (size_t index = 0; index < count; index++) {
-    rest.begin = index + 1;
-    if (index + 1 == count) return weft__come_home(task, forks, fn(task, arg, index));
+  if (count > 1) {
+    struct weft__rest rest = {fn, arg, 1, 1, count};
+    struct weft__job job;
     weft__push(task, forks, &job, weft__run_rest, &rest);
-    weft_status status = fn(task, arg, index);
+    weft_status status;
+    for (size_t index = 0; !WEFT__RARELY(status = fn(task, arg, index)) && ++index < count - 1;) {
+      if (!weft__claim_index(task, forks, &job, &rest, index))
+        return weft__claim_slow(task, &job.done, index);
+    }
     if (!weft__pop(task, forks, &job)) return weft__join_slow(task, &job.done, status);
     WEFT_TRY(status);
   }
-  return WEFT_OK;
+  return weft__come_home(task, forks, fn(task, arg, count - 1));
 }
 
 WEFT__END

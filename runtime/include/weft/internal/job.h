@@ -44,16 +44,19 @@ struct weft__task_head {
   struct weft__forks *forks;
 };
 
+// The indices that one job of weft_fork_each stands for. Its forker takes them from the front.
 struct weft__rest {
   weft_status (*fn)(weft_task *task, void *arg, size_t index);
   void *arg;
-  size_t begin;
+  size_t unclaimed;  // written by the forker alone
+  size_t begin;      // what `unclaimed` was when claims ended
   size_t end;
 };
 
 void weft__fork_slow(weft_task *task);
 // `done` is the job's. The job's own address would be kept in a register from the fork to here.
 weft_status weft__join_slow(weft_task *task, weft_event *done, weft_status status);
+weft_status weft__claim_slow(weft_task *task, weft_event *done, size_t index);
 weft_status weft__move_back(weft_task *task, const struct weft__forks *home, weft_status status);
 weft_status weft__run_rest(weft_task *task, void *arg);  // `arg` is a struct weft__rest
 
@@ -66,11 +69,24 @@ WEFT__INLINE struct weft__forks *weft__forks_of(const weft_task *task) {
   return ((const struct weft__task_head *)(const void *)task)->forks;
 }
 
+// Follows each store that a seizing thief must not miss.
+WEFT__INLINE bool weft__is_signalled(const struct weft__forks *forks) {
+  WEFT__LIGHT_BARRIER();
+  return WEFT__LOAD(&forks->signal, ACQUIRE) != 0;  // pairs with that thief's unlock
+}
+
 // Returns whether the worker was signalled.
 WEFT__INLINE bool weft__set_newest(struct weft__forks *forks, struct weft__job *job) {
   WEFT__STORE(&forks->newest, job, RELEASE);  // pairs with a seizing thief's load
-  WEFT__LIGHT_BARRIER();
-  return WEFT__LOAD(&forks->signal, ACQUIRE) != 0;  // pairs with that thief's unlock
+  return weft__is_signalled(forks);
+}
+
+// A task that has changed workers has published its jobs. The empty asm keeps the compiler from
+// going on with the pointer that it has just loaded: later loads would wait for a store through it.
+WEFT__INLINE bool weft__has_left(const weft_task *task, const struct weft__forks *forks) {
+  uintptr_t difference = (uintptr_t)weft__forks_of(task) ^ (uintptr_t)forks;
+  __asm__("" : "+r"(difference));
+  return difference != 0;
 }
 
 WEFT__INLINE void weft__push(weft_task *task, struct weft__forks *forks, struct weft__job *job,
@@ -81,15 +97,20 @@ WEFT__INLINE void weft__push(weft_task *task, struct weft__forks *forks, struct 
   if (WEFT__RARELY(weft__set_newest(forks, job))) weft__fork_slow(task);
 }
 
-// Returns whether the job, pushed on `forks`, is certain to be still the caller's. A task that has
-// changed workers has published it. The empty asm keeps the compiler from storing through the
-// pointer that it has just loaded, which would make later loads wait for that address.
+// Returns whether the job, pushed on `forks`, is certain to be still the caller's.
 WEFT__INLINE bool weft__pop(const weft_task *task, struct weft__forks *forks,
                             const struct weft__job *job) {
-  uintptr_t moved = (uintptr_t)weft__forks_of(task) ^ (uintptr_t)forks;
-  __asm__("" : "+r"(moved));
-  return !WEFT__RARELY(moved) && !WEFT__RARELY(weft__set_newest(forks, job->older)) &&
-         !WEFT__RARELY(!job->private_fn);
+  return !WEFT__RARELY(weft__has_left(task, forks)) &&
+         !WEFT__RARELY(weft__set_newest(forks, job->older)) && !WEFT__RARELY(!job->private_fn);
+}
+
+// The same for one index of a job that stays pushed, and so may be seized even as this looks.
+WEFT__INLINE bool weft__claim_index(const weft_task *task, const struct weft__forks *forks,
+                                    const struct weft__job *job, struct weft__rest *rest,
+                                    size_t index) {
+  WEFT__STORE(&rest->unclaimed, index + 1, RELAXED);
+  return !WEFT__RARELY(weft__has_left(task, forks)) && !WEFT__RARELY(weft__is_signalled(forks)) &&
+         !WEFT__RARELY(!WEFT__LOAD(&job->private_fn, RELAXED));
 }
 
 // Ends a direct call that began on the worker `home`.
