@@ -40,6 +40,8 @@ void spawn_starts_without_membarrier(void);
 void task_woken_by_a_blocked_task_resumes(void);
 void submissions_meet_sleepers(void);
 void guest_leaves_as_work_arrives(void);
+void guest_leaves_as_the_runtime_ends(void);
+void stream_of_submissions_blocks_its_worker(void);
 void poller_is_requested_as_it_idles(void);
 
 // parking.c

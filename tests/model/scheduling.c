@@ -161,6 +161,32 @@ void guest_leaves_as_work_arrives(void) {
   MUST(weft_runtime_destroy(shared));
 }
 
+static void visit_and_tell(void) {
+  MUST(weft_run(shared, unblock, NULL, NULL));
+}
+
+static void destroy_when_told(void) {
+  latch_wait(&latch);
+  MUST(weft_runtime_destroy(shared));
+}
+
+void guest_leaves_as_the_runtime_ends(void) {
+  latch = 0;
+  shared = make_runtime(1, INSTANT);
+  TOGETHER(destroy_when_told, visit_and_tell);
+}
+
+// The worker that has stood aside for the stream must come back for its last task.
+void stream_of_submissions_blocks_its_worker(void) {
+  latch = 0;
+  weft_runtime *runtime = make_runtime(2, PATIENT);
+  model_begin();
+  for (int i = 0; i < 3; i++) MUST(weft_submit(runtime, count, &runs[i], NULL, NULL));
+  MUST(weft_submit(runtime, block, NULL, NULL, NULL));
+  MUST(finish(submit(runtime, unblock, NULL)));
+  MUST(weft_runtime_destroy(runtime));
+}
+
 static uint32_t pending;
 
 static weft_poll poll_for_pending(void *arg) {
