@@ -57,6 +57,7 @@ TEST_P(Loops, TheLargestCountAndGrainDoNotOverflow) {
 
 TEST_P(Loops, BodiesRunSideBySideUpToTheCap) {
   for (int cap : {0, 2}) {
+    Start(workers());  // a loop that was short last time would start alone
     int wanted = cap ? std::min(cap, std::max(workers(), 1)) : std::clamp(workers(), 1, 4);
     Occupancy calls;
     auto body = [&](weft_task *, size_t, size_t) {
