@@ -1,5 +1,6 @@
 #include <array>
 #include <stdexcept>
+#include <tuple>
 #include <vector>
 #include <weft/runtime.hpp>
 
@@ -94,6 +95,43 @@ TEST_P(Cxx, EveryJoinRethrowsTheExceptionItself) {
     EXPECT_EQ(Thrown([&] { weft::run(runtime, join); }), 7) << "join " << &join - joins;
   }
   EXPECT_EQ(Thrown([&] { weft::for_ranges({}, 9, spawn, {host}); }), 7);
+}
+
+TEST_P(Cxx, TheLeftSidesExceptionWinsAndTheRightsIsDestroyed) {
+  auto token = std::make_shared<int>();
+  weft_event started = {};
+  auto left = [&](weft::task task) {
+    weft::check(weft_event_wait(task, &started, kPatience));
+    throw Custom{1};
+  };
+  auto right = [&](weft::task task) {
+    weft_event_set(&started, WEFT_OK);
+    weft::check(weft_sleep(task, kBrief));
+    throw std::make_tuple(token);
+  };
+  EXPECT_EQ(Thrown([&] { weft::run(runtime, [&](auto t) { weft::fork_join(t, left, right); }); }),
+            1);
+  EXPECT_EQ(token.use_count(), 1);
+}
+
+TEST_P(Cxx, ASideThatMovesAndFailsStillMovesBack) {
+  weft_group *other = AddGroup();
+  auto idle = [](weft::task) {};
+  auto throws = [&](weft::task task) { throw Custom{!weft_move(task, other)}; };
+  auto fails = [&](weft::task task) { return weft_move(task, other) ? WEFT_OK : &kFirstError; };
+  weft::run(runtime, [&](weft::task task) {
+    // Idle workers make the first forks public, so it takes a few to meet the private path too.
+    auto fork = [&](auto left, auto right) {
+      EXPECT_EQ(weft_task_group(task), host);
+      Fib(task, 6);
+      weft::fork_join(task, left, right);
+    };
+    EXPECT_EQ(Thrown([&] { fork(throws, idle); }), 1);
+    EXPECT_EQ(Thrown([&] { fork(idle, throws); }), 1);
+    EXPECT_EQ(Raised([&] { fork(fails, idle); }), &kFirstError);
+    EXPECT_EQ(Raised([&] { fork(idle, fails); }), &kFirstError);
+    fork(idle, idle);
+  });
 }
 
 TEST_P(Cxx, TheFirstExceptionCancelsTheRestAndLaterOnesAreDropped) {

@@ -102,12 +102,31 @@ void submit_detached(weft_runtime *runtime, F body, const weft_options &options 
                    [&](auto... args) { return weft_submit(runtime, args..., nullptr); });
 }
 
+// weft_fork_join's steps, with exceptions in place of statuses, which would cost a fifth more.
 template <class Left, class Right>
 WEFT__INLINE void fork_join(task self, Left left, Right right) {
-  internal::joined<Right> job{std::move(right)};
-  auto first = [&](task same) { return internal::guard(&job.thrown, left, same); };
-  auto call = [](task same, void *arg) { return (*static_cast<decltype(first) *>(arg))(same); };
-  job.finish(weft_fork_join(self, call, &first, job.template call<>, &job));
+  internal::forked<Right> second(std::move(right));
+  weft__job job;
+  weft__forks *forks = weft__forks_of(self);
+  weft__push(self, forks, &job, second.call, &second);
+  try {
+    check(internal::invoke(left, self));
+  } catch (...) {
+    if (!weft__pop(self, forks, &job)) internal::join_and_discard(self, job, second.thrown);
+    throw;
+  }
+  if (!weft__pop(self, forks, &job)) {
+    if (weft_status status = weft__join_slow(self, &job.done, WEFT_OK))
+      internal::raise(status, status == &internal::threw ? second.thrown : nullptr);
+    return;
+  }
+  try {
+    check(internal::invoke(second.body, self));
+  } catch (...) {
+    weft__come_home(self, forks, WEFT_OK);
+    throw;
+  }
+  weft__come_home(self, forks, WEFT_OK);
 }
 
 // Calls `body(task, index)`.

@@ -35,7 +35,7 @@ using task = weft_task *;
 namespace internal {
 
 // Where the first exception of some bodies waits for their join. It is a bare pointer so that a
-// fork that throws nothing pays one store for it.
+// call that throws nothing runs no destructor for it.
 using slot = std::exception_ptr *;
 
 // The status of a body whose exception is in a slot.
@@ -67,20 +67,48 @@ __attribute__((cold, noinline)) inline weft_status capture(slot *into) noexcept 
 }
 
 template <class F, class... Args>
-WEFT__INLINE weft_status guard(slot *into, F &body, Args... args) noexcept {
+WEFT__INLINE weft_status invoke(F &body, Args... args) {
   using result = decltype(body(args...));
   static_assert(std::is_void_v<result> || std::is_convertible_v<result, weft_status>,
                 "a body returns nothing or a weft_status");
+  if constexpr (std::is_void_v<result>) {
+    body(args...);
+    return WEFT_OK;
+  } else {
+    return body(args...);
+  }
+}
+
+template <class F, class... Args>
+WEFT__INLINE weft_status guard(slot *into, F &body, Args... args) noexcept {
   try {
-    if constexpr (std::is_void_v<result>) {
-      body(args...);
-      return WEFT_OK;
-    } else {
-      return body(args...);
-    }
+    return internal::invoke(body, args...);
   } catch (...) {
     return capture(into);
   }
+}
+
+// The right side of a fork. Only a published job goes through `call`, so `thrown` is unset unless
+// that has returned `threw`.
+template <class F>
+struct forked {
+  explicit forked(F &&right) : body(std::move(right)) {}
+
+  static weft_status call(task self, void *arg) noexcept {
+    auto &fork = *static_cast<forked *>(arg);
+    fork.thrown = nullptr;
+    return guard(&fork.thrown, fork.body, self);
+  }
+
+  F body;
+  slot thrown;
+};
+
+// After the left side threw: waits for the right only if it has started.
+__attribute__((cold, noinline)) inline void join_and_discard(task self, weft__job &job,
+                                                             const slot &thrown) noexcept {
+  weft__join_slow(self, &job.done, &threw);
+  if (!job.private_fn && weft_event_wait(self, &job.done, WEFT_NO_WAIT) == &threw) delete thrown;
 }
 
 // A body in the frame of the call that waits for it.
