@@ -16,7 +16,7 @@ enum { PAUSES_PER_ROUND = 4, MISSES_TO_GIVE_UP = 32, MISSES_PER_RETRY = 256 };
 
 // The model checker makes these two smaller.
 #ifndef WEFT__LINGER
-#define WEFT__LINGER 32
+#define WEFT__LINGER 64
 #endif
 #ifndef WEFT__MAX_SET
 #define WEFT__MAX_SET STOCK_BITS
