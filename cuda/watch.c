@@ -4,10 +4,9 @@
 #include "cuda/device.h"
 #include "cuda/selection.h"
 
-// As long as an idle worker would poll anyway.
-#define LINGER (100 * WEFT_MICROSECOND)
-// An outside thread has no other task to run, and putting it to sleep and waking it takes 40 us.
-#define OUTSIDE_LINGER WEFT_MILLISECOND
+// As long as an idle worker would poll anyway. Parking and resuming wakes a second thread, which
+// adds 20 to 100 us to a wait.
+#define LINGER (2 * WEFT_MILLISECOND)
 
 bool weft__is_capturing(cudaStream_t stream) {
   enum cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
@@ -20,8 +19,7 @@ bool weft__is_capturing(cudaStream_t stream) {
 static bool ends_soon(const struct weft__marker *marker) {
   const weft_task *task = weft_task_current();
   const weft_group *group = task ? weft_task_group(task) : NULL;
-  const bool outside = !task || weft_task_worker(task) == weft_group_workers(group);
-  const int64_t until = weft__cuda_now() + (outside ? OUTSIDE_LINGER : LINGER);
+  const int64_t until = weft__cuda_now() + LINGER;
   WEFT__BESIDE_CAPTURES();
   while (weft__cuda_now() < until) {
     if (group && weft_group_has_work(group)) break;
