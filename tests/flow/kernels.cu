@@ -32,7 +32,10 @@ __device__ void Increment(size_t index, uint64_t *cells) {
 
 // Read-only loads are the kind that a compiler may move above the wait for the kernel ahead.
 __device__ void CopyAndAdd(size_t index, const Relay &relay) {
-#ifdef __CUDA_ARCH__
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+  // Lets the next kernel start at once, and dawdles.
+  cudaTriggerProgrammaticLaunchCompletion();
+  __nanosleep(5000);
   relay.to[index] = __ldg(relay.from + relay.count - 1) + 1;
 #else
   relay.to[index] = relay.from[relay.count - 1] + 1;
