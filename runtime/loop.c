@@ -1,11 +1,16 @@
 // A loop is a balanced binary tree over its chunks. The top of the tree forks, and each subtree
 // of at most `piece` chunks runs on one worker. Timing chooses `piece` but never the tree, so a
 // reduction always combines in one order.
+//
+// A shared loop with no order to keep and no grain is dealt instead: the tree's leaves are runners,
+// which each take pieces from one counter until none is left. Then no join has to wait before the
+// end, so a guest keeps its thread at work instead of parking and waking a worker in its place.
 #include <string.h>
 #include <weft/fork.h>
 #include <weft/loop.h>
 #include <weft/submit.h>
 
+#include "runtime/forks.h"
 #include "runtime/group.h"
 #include "runtime/loop_cost.h"
 
@@ -23,6 +28,8 @@ enum {
   PIECES_PER_WORKER = 64,
   // Without a probe, the loop may be far longer than its record says.
   MIN_PIECES_PER_WORKER = 2,
+  // More than one, so that a body which waits does not idle its worker.
+  RUNNERS_PER_WORKER = 4,
   // Moving data between caches can make a shared loop measure this many times its cost, which
   // would then be the reason to share it again.
   INFLATION = 4,
@@ -32,6 +39,12 @@ enum {
   REDUCE_GRAIN = 1024,
   MIN_REDUCE_CHUNKS = 64,
   MAX_REDUCE_CHUNKS = 16384,
+};
+
+// The indices from `begin` on, in `pieces` pieces of `size`.
+struct deal {
+  size_t begin, size, pieces;
+  alignas(WEFT__LINE) size_t taken;
 };
 
 struct loop {
@@ -46,6 +59,7 @@ struct loop {
   size_t piece;   // the most chunks that run without a fork
   size_t probed;  // the chunks below this one have run already
   bool timed;
+  struct deal *deal;  // if there is one, branches count runners rather than chunks
 
   weft_status error;  // the first
   int spare_tokens;   // under a cap: how many more branches may run side by side
@@ -103,9 +117,28 @@ static weft_status run_piece(weft_task *task, struct loop *loop, size_t first, s
   return WEFT_OK;
 }
 
+static weft_status run_dealt(weft_task *task, struct loop *loop) {
+  struct deal *deal = loop->deal;
+  for (size_t piece; (piece = WEFT__ADD(&deal->taken, 1)) < deal->pieces;) {
+    // A runner makes no forks, at which it would answer a thief.
+    if (weft__is_signalled(weft__forks_of(task))) weft__forks_publish(weft__worker_of(task));
+    size_t first = deal->begin + piece * deal->size;
+    size_t last = piece + 1 < deal->pieces ? first + deal->size - 1 : loop->count - 1;
+    WEFT_TRY(call_body(task, loop, first, last, NULL));
+  }
+  return WEFT_OK;
+}
+
+static bool has_work(const struct branch *branch) {
+  const struct deal *deal = branch->loop->deal;
+  return deal ? WEFT__LOAD(&deal->taken, RELAXED) < deal->pieces
+              : branch->end > branch->loop->probed;
+}
+
 static weft_status run_leaf(weft_task *task, struct branch *leaf) {
   int64_t began = leaf->loop->timed ? weft__now() : 0;
-  WEFT_TRY(run_piece(task, leaf->loop, leaf->first, leaf->end, leaf->value));
+  WEFT_TRY(leaf->loop->deal ? run_dealt(task, leaf->loop)
+                            : run_piece(task, leaf->loop, leaf->first, leaf->end, leaf->value));
   if (leaf->loop->timed) leaf->spent = weft__now() - began;
   return WEFT_OK;
 }
@@ -142,7 +175,7 @@ static weft_status run_both(weft_task *task, struct branch *left, struct branch 
 static weft_status run_branch(weft_task *task, void *arg) {
   struct branch *branch = arg;
   struct loop *loop = branch->loop;
-  if (branch->end <= loop->probed) return WEFT_OK;
+  if (!has_work(branch)) return WEFT_OK;
   if (branch->end - branch->first <= loop->piece) return run_leaf(task, branch);
   size_t middle = branch->first + (branch->end - branch->first) / 2;
   uint32_t token_back = 0;
@@ -156,18 +189,27 @@ static weft_status run_branch(weft_task *task, void *arg) {
 }
 
 static weft_status share(weft_task *task, struct branch *root, weft_duration cost,
-                         size_t min_pieces, size_t max_pieces) {
-  root->loop->timed = true;
-  root->loop->piece =
-      divide_up(root->end, clamp((size_t)(cost / MIN_PIECE), min_pieces, max_pieces));
-  WEFT_TRY(run_branch(task, root));
+                         size_t min_pieces, size_t workers) {
+  struct loop *loop = root->loop;
+  size_t pieces = clamp((size_t)(cost / MIN_PIECE), min_pieces, workers * PIECES_PER_WORKER);
+  struct deal deal = {.begin = loop->probed, .size = divide_up(root->end, pieces)};
+  loop->timed = true;
+  loop->piece = deal.size;
+  if (!loop->reducer) {
+    deal.pieces = divide_up(loop->count - deal.begin, deal.size);
+    loop->deal = &deal;
+    loop->piece = 1;
+    root->end = clamp(deal.pieces, 1, workers * RUNNERS_PER_WORKER);
+  }
+  weft_status status = run_branch(task, root);
+  loop->deal = NULL;
   root->spent /= INFLATION;
-  return WEFT_OK;
+  return status;
 }
 
 // The probe is the tree's leftmost subtree, so its value belongs in the root's.
 static weft_status probe_and_run(weft_task *task, struct branch *root, weft_duration cost,
-                                 size_t max_pieces) {
+                                 size_t workers) {
   struct loop *loop = root->loop;
   int64_t began = weft__now();
   WEFT_TRY(run_piece(task, loop, 0, root->end / PROBE_PARTS, root->value));
@@ -178,7 +220,7 @@ static weft_status probe_and_run(weft_task *task, struct branch *root, weft_dura
     WEFT_TRY(run_piece(task, loop, 0, root->end, root->value));
     root->spent = weft__now() - began;
   } else {
-    WEFT_TRY(share(task, root, cost, 1, max_pieces));
+    WEFT_TRY(share(task, root, cost, 1, workers));
     root->spent += probe;
   }
   return WEFT_OK;
@@ -190,10 +232,9 @@ static weft_status run_timed(weft_task *task, struct branch *root, size_t worker
   weft_group *group = weft__worker_of(task)->group;
   uintptr_t body = loop->reducer ? (uintptr_t)loop->reducer->fold : (uintptr_t)loop->body;
   weft_duration cost = weft__loop_cost(group, body, loop->count);
-  size_t max_pieces = workers * PIECES_PER_WORKER;
   WEFT_TRY(cost < WORTH_PROBING
-               ? probe_and_run(task, root, cost, max_pieces)
-               : share(task, root, cost, workers * MIN_PIECES_PER_WORKER, max_pieces));
+               ? probe_and_run(task, root, cost, workers)
+               : share(task, root, cost, workers * MIN_PIECES_PER_WORKER, workers));
   weft__loop_cost_record(group, body, loop->count, root->spent);
   return WEFT_OK;
 }

@@ -18,7 +18,9 @@ typedef struct weft_loop_options {
 
 typedef weft_status (*weft_range_fn)(weft_task *task, void *arg, size_t begin, size_t end);
 
-// Calls `body` on ranges that cover each index once. `options` may be NULL. Waits.
+// Calls `body` on ranges that cover each index once. With an automatic grain, a short loop runs on
+// one worker, so give a grain if calls wait for long or for each other. `options` may be NULL.
+// Waits.
 WEFT_MUST_CHECK weft_status weft_for(weft_task *task, size_t count, weft_range_fn body, void *arg,
                                      const weft_loop_options *options);
 
