@@ -3,6 +3,7 @@
 
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_group.h>
+#include <pthread.h>
 
 #include <numeric>
 #include <taskflow/taskflow.hpp>
@@ -144,8 +145,19 @@ void OnTbbFor(benchmark::State &state, int threads) {
   });
 }
 
+// A Taskflow join runs other tasks on top of its own frames, and in a deep tree that overflows a
+// thread's usual 8 MiB.
+void EnlargeThreadStacks() {
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, size_t{256} << 20);
+  Expect(pthread_setattr_default_np(&attributes) == 0, "a default stack size");
+  pthread_attr_destroy(&attributes);
+}
+
 template <typename Node>
 void OnTaskflow(benchmark::State &state, int threads) {
+  EnlargeThreadStacks();
   tf::Executor executor(static_cast<size_t>(threads));
   MeasureSearch<Node>(state, [&](const Node &root) {
     return executor.async([&] { return TaskflowSearch(root, executor); }).get();
