@@ -34,15 +34,18 @@ dev_test() {
 
 # dev_coverage [TARGET...]: the simulators are test equipment, so they are left out of the count.
 dev_coverage() {
-  local profiles=$scratch/profiles objects sources status=0
+  local profiles=$scratch/profiles objects status=0
   mkdir "$profiles"
   dev_test --config=cov --nocache_test_results --sandbox_writable_path="$profiles" \
-    --sandbox_add_mount_pair="$profiles" --test_env=LLVM_PROFILE_FILE="$profiles/%4m.profraw" "$@" || status=$?
+    --sandbox_add_mount_pair="$profiles" --test_env=LLVM_PROFILE_FILE="$profiles/%4m.profraw" \
+    "$@" || status=$?
   llvm-profdata-19 merge --failure-mode=all -o "$scratch/merged" "$profiles"
-  mapfile -t objects < <(tagged 'host|simulator' "${@:-//...}" | label_paths |
+  # The model checker compiles the runtime a second time, with other atomics.
+  mapfile -t objects < <(quietly query "let tests = kind(cc_test, tests(set(${*:-//...}))) in
+    filter('^//', \$tests) - attr(tags, gpu, \$tests) - //tests/model/..." | label_paths |
     sed 's,^,-object=bazel-bin/,')
-  mapfile -t sources < <(find runtime cuda blas -name '*.[ch]' -not -path '*/simulator/*')
-  set -- -instr-profile="$scratch/merged" "${objects[@]}" -sources "${sources[@]}"
+  set -- -instr-profile="$scratch/merged" "${objects[@]}" \
+    -ignore-filename-regex='^(\./)?(bazel-out|examples|external|mpi|tests|tools)/|^/|/simulator/|/twin\.c$'
   llvm-cov-19 show -format=html -output-dir=bazel-coverage "$@"
   llvm-cov-19 report -show-branch-summary=false -show-region-summary=false "$@"
   say "wrote $root/bazel-coverage/index.html"
