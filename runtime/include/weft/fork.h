@@ -40,7 +40,9 @@ WEFT_MUST_CHECK WEFT__INLINE weft_status weft_fork_each(weft_task *task, size_t 
     struct weft__job job;
     weft__push(task, forks, &job, weft__run_rest, &rest);
     weft_status status;
-    for (size_t index = 0; !WEFT__RARELY(status = fn(task, arg, index)) && ++index < count - 1;) {
+    for (size_t index = 0;;) {
+      status = fn(task, arg, index++);
+      if (WEFT__RARELY(status) || index == count - 1) break;
       if (!weft__claim_index(task, forks, &job, &rest, index))
         return weft__claim_slow(task, &job.done, index);
     }
