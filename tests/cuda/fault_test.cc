@@ -69,12 +69,10 @@ void FaultWithEveryKindOfWaiter(Machine machine) {
 }
 
 TEST_P(Devices, AFaultFailsEveryWaiterAndSparesTheHost) {
-  SkipUnderComputeSanitizer("it would report the fault");
   InFreshProcess([] { FaultWithEveryKindOfWaiter(GetParam()); });
 }
 
 TEST(Faults, AreFoundEvenIfTheHolderNeverLooks) {
-  SkipUnderComputeSanitizer("it would report the fault");
   InFreshProcess([] {
     Rig rig({1}, {.streams = 1});
     if (!rig.has_workers()) GTEST_SKIP() << "the debug scheduler has no watchdog";

@@ -41,6 +41,13 @@ weft_status LoadKernels(weft_task * /*task*/) {
   std::_Exit(result->Failed() ? 1 : 0);
 }
 
+// Ends the test by an exception, so it must be called on the test's own stack.
+void SkipUnderComputeSanitizer(const char *why) {
+  if (!std::getenv("NV_SANITIZER_INJECTION_PORT_BASE")) return;
+  [why] { GTEST_SKIP() << "under compute-sanitizer: " << why; }();
+  throw testing::AssertionException({testing::TestPartResult::kSkip, __FILE__, __LINE__, why});
+}
+
 std::vector<Machine> Machines() {
   if (!weft_test_simulated()) return {{1}, {1, WEFT_SCHEDULE_RANDOM}};
   return {
@@ -113,16 +120,11 @@ int CudaDevice() {
 }
 
 void InFreshProcess(const std::function<void()> &test) {
+  SkipUnderComputeSanitizer("a child process hangs there");
   if (weft_test_simulated())
     test();
   else
     EXPECT_EXIT(RunAndExit(test), testing::ExitedWithCode(0), "");
-}
-
-void SkipUnderComputeSanitizer(const char *why) {
-  if (!std::getenv("NV_SANITIZER_INJECTION_PORT_BASE")) return;
-  [why] { GTEST_SKIP() << "under compute-sanitizer: " << why; }();
-  throw testing::AssertionException({testing::TestPartResult::kSkip, __FILE__, __LINE__, why});
 }
 
 Rig::Rig(Machine machine, weft_cuda_options options) {
@@ -193,7 +195,7 @@ std::vector<weft_status> Rig::TakeReports() {
 
 Gate::Gate(const Rig &rig)
     : word_(rig.Words()), stops_whole_device_(weft_test_simulated() && !rig.has_workers()) {
-  SkipUnderComputeSanitizer("calls wait there for a kernel that is held back");
+  SkipUnderComputeSanitizer("it may wait for a kernel that is held back");
 }
 
 Gate::~Gate() {

@@ -40,11 +40,9 @@ void LaunchBadly(const weft_stream &stream);
 
 int CudaDevice();
 
-// Runs `test` in a process that has not used CUDA, where that matters: on a real GPU.
+// Runs `test` in a process that has not used CUDA, where that matters: on a real GPU. Skips
+// the test under compute-sanitizer.
 void InFreshProcess(const std::function<void()> &test);
-
-// Ends the test, by an exception. Call it on the test's own stack.
-void SkipUnderComputeSanitizer(const char *why);
 
 struct Machine {
   int devices;  // how many to simulate
