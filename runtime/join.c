@@ -7,6 +7,7 @@
 #include "runtime/forks.h"
 #include "runtime/ready.h"
 #include "runtime/runtime.h"
+#include "runtime/scope.h"
 #include "runtime/task.h"
 
 // A guest that parks is gone for good, and a worker must be woken in its place, which takes about
@@ -17,6 +18,16 @@ void weft__fork_slow(weft_task *task) {
   struct weft__worker *worker = weft__worker_of(task);
   weft__forks_publish(worker);
   if (worker->runtime->debug) weft__debug_after_fork(task);
+}
+
+static bool takes_a_word(weft_fn fn) {
+  return (intptr_t)fn < 0;
+}
+
+static weft_status call(weft_task *task, weft_fn fn, struct weft__job *job) {
+  if (!takes_a_word(fn)) return fn(task, job->arg);
+  job->arg = (void *)((weft_word_fn) ~(uintptr_t)fn)(task, (intptr_t)job->arg);
+  return WEFT_OK;
 }
 
 static weft_status await(weft_task *task, struct weft__job *job) {
@@ -43,12 +54,18 @@ weft_status weft__join_slow(weft_task *task, weft_event *done, weft_status statu
   if (!fn && home == worker->group && weft__take_back(worker, &job->work)) fn = job->fn;
   if (!fn) {
     weft_status stolen = await(task, job);
+    // All that a job of words can report is that there was no stack to run it on.
+    if (stolen && takes_a_word(job->fn)) fn = job->fn;
     if (!status) status = stolen;
-  } else if (!status) {
-    status = fn(task, job->arg);
   }
+  if (fn && (!status || takes_a_word(fn))) status = call(task, fn, job);
   weft__go_to(task, home);
   return status;
+}
+
+intptr_t weft__join_word_slow(weft_task *task, weft_event *done) {
+  weft__join_slow(task, done, WEFT_OK);
+  return (intptr_t)WEFT__CONTAINER(done, struct weft__job, done)->arg;
 }
 
 // Whoever published the job saw the claim on `index` or did not, and the job's `begin` says which.
@@ -64,6 +81,11 @@ weft_status weft__move_back(weft_task *task, const struct weft__forks *home, wef
   return status;
 }
 
+intptr_t weft__move_word_back(weft_task *task, const struct weft__forks *home, intptr_t word) {
+  weft__move_back(task, home, WEFT_OK);
+  return word;
+}
+
 // Halving lets thieves share the indices out in a logarithmic number of steals.
 weft_status weft__run_rest(weft_task *task, void *arg) {
   const struct weft__rest *rest = arg;
@@ -76,6 +98,10 @@ weft_status weft__run_rest(weft_task *task, void *arg) {
 
 void weft__job_run(weft_task *task, struct weft__job *job) {
   weft__task_begin(task, job->context);
-  weft_status status = job->fn(task, job->arg);
-  weft_event_set(&job->done, weft__task_end(task, status));
+  weft_status status = weft__task_end(task, call(task, job->fn, job));
+  if (takes_a_word(job->fn)) {
+    weft__scope_fail(job->context->scope, status);
+    status = WEFT_OK;
+  }
+  weft_event_set(&job->done, status);
 }

@@ -85,7 +85,7 @@ weft_status weft__scope_listen(weft_scope *scope, struct weft__waiter *waiter,
   return WEFT_OK;
 }
 
-static void take_status(weft_scope *scope, weft_status status) {
+void weft__scope_fail(weft_scope *scope, weft_status status) {
   if (!status) return;
   record(scope, status);
   if (!scope->keep_going) weft_event_set(&scope->cancelled, &weft__cancelled);
@@ -123,7 +123,7 @@ void weft__scope_hold(weft_task *task) {
 // Ending a task's own scope drops a hold on its parent's, and so on up.
 void weft_scope_drop(weft_scope *scope, weft_status status) {
   while (scope) {
-    take_status(scope, status);
+    weft__scope_fail(scope, status);
     if (!is_last_hold(scope) && WEFT__ADD(&scope->pending, -1) != 1) return;
     if (scope->opener) {
       weft__waiter_signal(scope->opener, WEFT__DONE);
@@ -156,7 +156,7 @@ static void run_body(weft_task *task, weft_scope *scope, weft_fn body, void *arg
   weft__forks_publish(weft__worker_of(task));
   weft__set_context(task, &context);
   weft_status status = body(task, arg);
-  take_status(scope, status);
+  weft__scope_fail(scope, status);
   weft__owner_leave_scope(task, outer->scope, status != WEFT_OK);
   if (task->spawns_in == scope) weft__scope_return_holds(task);
   if (task->listens_to == scope) weft__stop_listening(task);

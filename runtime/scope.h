@@ -34,8 +34,8 @@ weft_status weft__scope_link(weft_scope *scope);
 weft_status weft__scope_listen(weft_scope *scope, struct weft__waiter *waiter,
                                struct weft__alarm **alarm);
 
-// Adds a hold to the task's scope, for a child. A task that spawns again takes holds in bulk, so that
-// it does not fight its ending children for the count. It returns the rest before it leaves.
+// Adds a hold to the task's scope, for a child. A task that spawns again takes holds in bulk, so
+// that it does not fight its ending children for the count. It returns the rest before it leaves.
 void weft__scope_hold(weft_task *task);
 void weft__scope_return_holds(weft_task *task);
 
@@ -48,6 +48,8 @@ static inline weft_status weft__scope_why(const weft_scope *scope) {
   return why;
 }
 
+// Counts `status`, unless it is WEFT_OK, as a child's error.
+void weft__scope_fail(weft_scope *scope, weft_status status);
 void weft__scope_cancel(weft_scope *scope);
 
 // Cancels the scope for one of its alarms: WEFT__CANCELLED from the link, WEFT__EXPIRED from the

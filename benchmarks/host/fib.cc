@@ -29,27 +29,16 @@ weft_status WeftFib(weft_task *task, void *arg) {
   return WEFT_OK;
 }
 
-// The same forks, with `Levels` of the recursion inlined into each call. Calls are most of what is
-// left of Weft's time, and a compiler does this by itself only to a function that does not fork.
-weft_status WeftFibCall(weft_task *task, void *arg);
-
-template <int Levels>
-__attribute__((always_inline)) inline weft_status WeftFibInlined(weft_task *task, void *arg) {
-  auto *n = static_cast<int64_t *>(arg);
-  if (*n < 2) return WEFT_OK;
-  if constexpr (Levels == 0) {
-    return WeftFibCall(task, arg);
-  } else {
-    constexpr weft_fn kNext = WeftFibInlined<Levels - 1>;
-    int64_t left = *n - 1, right = *n - 2;
-    WEFT_TRY(weft_fork_join(task, kNext, &left, kNext, &right));
-    *n = left + right;
-    return WEFT_OK;
-  }
+inline intptr_t WeftWordFib(weft_task *task, intptr_t n) {
+  if (n < 2) return n;
+  weft_words halves = weft_fork_words(task, WeftWordFib, n - 1, WeftWordFib, n - 2);
+  return halves.left + halves.right;
 }
 
-__attribute__((noinline)) weft_status WeftFibCall(weft_task *task, void *arg) {
-  return WeftFibInlined<2>(task, arg);
+weft_status StartWordFib(weft_task *task, void *arg) {
+  auto *n = static_cast<int64_t *>(arg);
+  *n = WeftWordFib(task, *n);
+  return WEFT_OK;
 }
 
 int64_t TbbFib(int64_t n, tbb::task_group_context &context) {
@@ -130,13 +119,13 @@ void OnOpenMp(benchmark::State &state, int threads) {
 }
 
 const Cases kCases([] {
-  Register("fib/weft", OnWeft<WeftFib>);
-  Register("fib/weft_inlined", OnWeft<WeftFibCall>);
+  Register("fib/weft", OnWeft<StartWordFib>);
+  Register("fib/weft_fork_join", OnWeft<WeftFib>);
   Register("fib/tbb", OnTbb);
   Register("fib/tbb_group", OnTbbGroup);
   Register("fib/taskflow", OnTaskflow);
   Register("fib/openmp", OnOpenMp);
-  Register("fib_crowded/weft", OnWeft<WeftFib>, kCrowding * Cores());
+  Register("fib_crowded/weft", OnWeft<StartWordFib>, kCrowding * Cores());
   Register("fib_crowded/tbb", OnTbb, kCrowding * Cores());
   Register("fib_crowded/taskflow", OnTaskflow, kCrowding * Cores());
 });

@@ -24,6 +24,59 @@ TEST_P(Forks, BothSidesRunOnce) {
   EXPECT_EQ(result, 17711);
 }
 
+// Some leaves park, so that jobs are stolen and joins change workers.
+intptr_t SumRange(weft_task *task, intptr_t range) {
+  intptr_t begin = range >> 16, end = range & 0xffff, middle = (begin + end) / 2;
+  if (end - begin == 1) {
+    EXPECT_OK(weft_sleep(task, begin % 61 ? 0 : WEFT_MICROSECOND));
+    return -begin;
+  }
+  weft_words sums =
+      weft_fork_words(task, SumRange, begin << 16 | middle, SumRange, middle << 16 | end);
+  return sums.left + sums.right;
+}
+
+TEST_P(Forks, WordsComeBackFromJobsThatPark) {
+  EXPECT_OK(Run([](weft_task *task) { EXPECT_EQ(SumRange(task, 5000), -5000 * 4999 / 2); }));
+}
+
+TEST_P(Forks, AJobOfWordsThatMovedMovesBack) {
+  static weft_group *other;
+  other = AddGroup();
+  auto stay = [](weft_task *, intptr_t word) { return word; };
+  auto leave = [](weft_task *task, intptr_t word) { return weft_move(task, other) ? 0 : word; };
+  EXPECT_OK(Run([&](weft_task *task) {
+    for (int round = 0; round < 40; round++) {
+      weft_word_fn left = round & 1 ? +leave : +stay, right = round & 2 ? +leave : +stay;
+      weft_words words = weft_fork_words(task, left, INTPTR_MIN, right, INTPTR_MAX);
+      EXPECT_EQ(words.left, INTPTR_MIN);
+      EXPECT_EQ(words.right, INTPTR_MAX);
+      EXPECT_EQ(weft_task_group(task), host);
+    }
+  }));
+}
+
+TEST_P(Forks, AHooksErrorForAStolenJobOfWordsFailsTheScope) {
+  static const weft_hooks hooks = {.on_end = [](void *, weft_task *) { return &kFirstError; }};
+  ASSERT_OK(weft_hooks_add(runtime, &hooks, nullptr));
+  auto wait = [](weft_task *task, intptr_t event) -> intptr_t {
+    return !weft_event_wait(task, reinterpret_cast<weft_event *>(event), WEFT_UNINTERRUPTIBLE);
+  };
+  auto set = [](weft_task *, intptr_t event) -> intptr_t {
+    return weft_event_set(reinterpret_cast<weft_event *>(event), WEFT_OK);
+  };
+  weft_status status = Run([&](weft_task *task) {
+    auto body = [&](weft_task *t) {
+      weft_event event = {};
+      auto word = reinterpret_cast<intptr_t>(&event);
+      weft_words words = weft_fork_words(t, wait, word, set, word);
+      EXPECT_EQ(words.left + words.right, 2);
+    };
+    EXPECT_EQ(Scope(task, body), &kFirstError);
+  });
+  EXPECT_EQ(status, &kFirstError);
+}
+
 TEST_P(Forks, EitherSidesErrorIsTheResultAndTheLeftComesFirst) {
   auto fork = [&](weft_status left, weft_status right) {
     return Run([&](weft_task *task) {

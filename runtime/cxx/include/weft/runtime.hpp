@@ -112,10 +112,10 @@ WEFT__INLINE void fork_join(task self, Left left, Right right) {
   try {
     check(internal::invoke(left, self));
   } catch (...) {
-    if (!weft__pop(self, forks, &job)) internal::join_and_discard(self, job, second.thrown);
+    if (!weft__pop(forks, &job)) internal::join_and_discard(self, job, second.thrown);
     throw;
   }
-  if (!weft__pop(self, forks, &job)) {
+  if (!weft__pop(forks, &job)) {
     if (weft_status status = weft__join_slow(self, &job.done, WEFT_OK))
       internal::raise(status, status == &internal::threw ? second.thrown : nullptr);
     return;

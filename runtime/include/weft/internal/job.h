@@ -21,7 +21,9 @@ struct weft__work {
   uint8_t parts;  // of a spawned task's record
 };
 
-// A fork, in the forker's frame. The fork writes three words; publishing fills in the rest.
+// A fork, in the forker's frame. The fork writes three words; publishing fills in the rest. To keep
+// it to three, a job of weft_fork_words has its function's address complemented, which on Linux
+// makes it negative, and `arg` holds first its argument and then its result.
 struct weft__job {
   struct weft__work work;
   weft_fn private_fn;  // NULL once published
@@ -56,8 +58,10 @@ struct weft__rest {
 void weft__fork_slow(weft_task *task);
 // `done` is the job's. The job's own address would be kept in a register from the fork to here.
 weft_status weft__join_slow(weft_task *task, weft_event *done, weft_status status);
+intptr_t weft__join_word_slow(weft_task *task, weft_event *done);
 weft_status weft__claim_slow(weft_task *task, weft_event *done, size_t index);
 weft_status weft__move_back(weft_task *task, const struct weft__forks *home, weft_status status);
+intptr_t weft__move_word_back(weft_task *task, const struct weft__forks *home, intptr_t word);
 weft_status weft__run_rest(weft_task *task, void *arg);  // `arg` is a struct weft__rest
 
 // A word in which the C++ header keeps where exceptions go. It is NULL when a spawned task or a
@@ -81,14 +85,6 @@ WEFT__INLINE bool weft__set_newest(struct weft__forks *forks, struct weft__job *
   return weft__is_signalled(forks);
 }
 
-// A task that has changed workers has published its jobs. The empty asm keeps the compiler from
-// going on with the pointer that it has just loaded: later loads would wait for a store through it.
-WEFT__INLINE bool weft__has_left(const weft_task *task, const struct weft__forks *forks) {
-  uintptr_t difference = (uintptr_t)weft__forks_of(task) ^ (uintptr_t)forks;
-  __asm__("" : "+r"(difference));
-  return difference != 0;
-}
-
 WEFT__INLINE void weft__push(weft_task *task, struct weft__forks *forks, struct weft__job *job,
                              weft_fn fn, void *arg) {
   job->private_fn = fn;
@@ -97,20 +93,20 @@ WEFT__INLINE void weft__push(weft_task *task, struct weft__forks *forks, struct 
   if (WEFT__RARELY(weft__set_newest(forks, job))) weft__fork_slow(task);
 }
 
-// Returns whether the job, pushed on `forks`, is certain to be still the caller's.
-WEFT__INLINE bool weft__pop(const weft_task *task, struct weft__forks *forks,
-                            const struct weft__job *job) {
-  return !WEFT__RARELY(weft__has_left(task, forks)) &&
-         !WEFT__RARELY(weft__set_newest(forks, job->older)) && !WEFT__RARELY(!job->private_fn);
+// Returns whether the job, pushed on `forks`, is certain to be still the caller's. A task that has
+// changed workers has published its jobs, and a seizure leaves the signal set until the owner
+// looks.
+WEFT__INLINE bool weft__pop(struct weft__forks *forks, const struct weft__job *job) {
+  return !WEFT__RARELY(!WEFT__LOAD(&job->private_fn, RELAXED)) &&
+         !WEFT__RARELY(weft__set_newest(forks, job->older));
 }
 
-// The same for one index of a job that stays pushed, and so may be seized even as this looks.
-WEFT__INLINE bool weft__claim_index(const weft_task *task, const struct weft__forks *forks,
-                                    const struct weft__job *job, struct weft__rest *rest,
-                                    size_t index) {
+// The same for one index of a job that stays pushed.
+WEFT__INLINE bool weft__claim_index(const struct weft__forks *forks, const struct weft__job *job,
+                                    struct weft__rest *rest, size_t index) {
   WEFT__STORE(&rest->unclaimed, index + 1, RELAXED);
-  return !WEFT__RARELY(weft__has_left(task, forks)) && !WEFT__RARELY(weft__is_signalled(forks)) &&
-         !WEFT__RARELY(!WEFT__LOAD(&job->private_fn, RELAXED));
+  return !WEFT__RARELY(!WEFT__LOAD(&job->private_fn, RELAXED)) &&
+         !WEFT__RARELY(weft__is_signalled(forks));
 }
 
 // Ends a direct call that began on the worker `home`.
