@@ -5,7 +5,7 @@
 
 // The gap between polls is this share of the time spent waiting so far, which bounds what it adds
 // to a wait. The longest gap keeps an idle process well under 1% of a core.
-enum { GAP_DIVISOR = 8 };
+enum { GAP_DIVISOR = 24 };
 #define MIN_GAP (100 * WEFT_MICROSECOND)
 #define MAX_GAP (6 * WEFT_MILLISECOND)
 
