@@ -116,6 +116,22 @@ TEST_P(Loops, CancellationStopsTheLoop) {
   }
 }
 
+TEST_P(Loops, AnErrorOrCancellationStopsALoopWithAnAutomaticGrain) {
+  constexpr size_t kCount = size_t{1} << 20;
+  for (bool cancels : {false, true}) {
+    Start(workers());  // a loop that was short last time would run in few pieces
+    std::atomic<size_t> covered = 0;
+    auto body = [&](weft_task *task, size_t begin, size_t end) {
+      covered += end - begin;
+      if (cancels) weft_cancel(task);
+      return cancels ? WEFT_OK : &kFirstError;
+    };
+    weft_code code = cancels ? WEFT_CANCELLED : WEFT_FAILED;
+    EXPECT_FAILS(For(nullptr, kCount, body, {.group = host}), code);
+    EXPECT_LT(covered, kCount / 2);
+  }
+}
+
 // Terms of very different sizes, so that any other order of adding gives other bits.
 constexpr double kZero = 0;
 constexpr weft_reducer kSum = {
