@@ -108,7 +108,9 @@ static const int attributes[cudaDevAttrMax] = {
     [cudaDevAttrConcurrentManagedAccess] = 1,
     [cudaDevAttrStreamPrioritiesSupported] = 1,
     [cudaDevAttrMemoryPoolsSupported] = 1,
+#if CUDART_VERSION >= 13000
     [cudaDevAttrHostMemoryPoolsSupported] = 1,
+#endif
     [cudaDevAttrHostNumaMemoryPoolsSupported] = 1,
 };
 

@@ -106,6 +106,11 @@ cudaError_t cudaMemGetInfo(size_t *free, size_t *total) {
   return cudaSuccess;
 }
 
+// Before CUDA 13, the call that takes a location had another name.
+#if CUDART_VERSION < 13000
+#define cudaMemPrefetchAsync cudaMemPrefetchAsync_v2
+#endif
+
 cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count, struct cudaMemLocation location,
                                  unsigned flags, cudaStream_t stream) {
   SIM_ENTER(SIM_HEALTHY);

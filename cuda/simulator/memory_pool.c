@@ -49,7 +49,11 @@ cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t *memPool, int device) {
 cudaError_t cudaMemPoolCreate(cudaMemPool_t *memPool, const struct cudaMemPoolProps *poolProps) {
   SIM_ENTER(SIM_CONTEXT);
   SIM_REQUIRE(memPool && poolProps, cudaErrorInvalidValue);
+#if CUDART_VERSION >= 13000
   const bool managed = poolProps->allocType == cudaMemAllocationTypeManaged;
+#else
+  const bool managed = false;
+#endif
   const bool on_device = poolProps->location.type == cudaMemLocationTypeDevice;
   SIM_REQUIRE(managed || (poolProps->allocType == cudaMemAllocationTypePinned &&
                           poolProps->location.type != cudaMemLocationTypeInvalid),
