@@ -22,7 +22,7 @@ struct Scenario {
 
 #define SCENARIO(name, deviations) \
   Scenario {                       \
-#name, name, deviations        \
+    #name, name, deviations        \
   }
 
 class Model : public testing::TestWithParam<Scenario> {};

@@ -40,9 +40,8 @@ dev_coverage() {
     --sandbox_add_mount_pair="$profiles" --test_env=LLVM_PROFILE_FILE="$profiles/%4m.profraw" \
     "$@" || status=$?
   llvm-profdata-19 merge --failure-mode=all -o "$scratch/merged" "$profiles"
-  # The model checker compiles the runtime a second time, with other atomics.
   mapfile -t objects < <(quietly query "let tests = kind(cc_test, tests(set(${*:-//...}))) in
-    filter('^//', \$tests) - attr(tags, gpu, \$tests) - //tests/model/..." | label_paths |
+    filter('^//', \$tests) - attr(tags, 'gpu|no-cov', \$tests)" | label_paths |
     sed 's,^,-object=bazel-bin/,')
   set -- -instr-profile="$scratch/merged" "${objects[@]}" \
     -ignore-filename-regex='^(\./)?(bazel-out|examples|external|mpi|tests|tools)/|^/|/simulator/|/twin\.c$'
