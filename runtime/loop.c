@@ -117,14 +117,15 @@ static weft_status run_piece(weft_task *task, struct loop *loop, size_t first, s
   return WEFT_OK;
 }
 
-static weft_status run_dealt(weft_task *task, struct loop *loop) {
+static weft_status run_dealt(weft_task *task, const struct branch *runner) {
+  struct loop *loop = runner->loop;
   struct deal *deal = loop->deal;
   for (size_t piece; (piece = WEFT__ADD(&deal->taken, 1)) < deal->pieces;) {
     // A runner makes no forks, at which it would answer a thief.
     if (weft__is_signalled(weft__forks_of(task))) weft__forks_publish(weft__worker_of(task));
     size_t first = deal->begin + piece * deal->size;
     size_t last = piece + 1 < deal->pieces ? first + deal->size - 1 : loop->count - 1;
-    WEFT_TRY(call_body(task, loop, first, last, NULL));
+    WEFT_TRY(call_body(task, loop, first, last, runner->value));
   }
   return WEFT_OK;
 }
@@ -137,7 +138,7 @@ static bool has_work(const struct branch *branch) {
 
 static weft_status run_leaf(weft_task *task, struct branch *leaf) {
   int64_t began = leaf->loop->timed ? weft__now() : 0;
-  WEFT_TRY(leaf->loop->deal ? run_dealt(task, leaf->loop)
+  WEFT_TRY(leaf->loop->deal ? run_dealt(task, leaf)
                             : run_piece(task, leaf->loop, leaf->first, leaf->end, leaf->value));
   if (leaf->loop->timed) leaf->spent = weft__now() - began;
   return WEFT_OK;
