@@ -1,4 +1,4 @@
-// The C++ header's cost, where it shows most: a fork at every call. Both forms are in one file so
+// The C++ header's cost, where it shows most: a fork at every call. The forms are in one file so
 // that one compiler, with one set of flags, builds them.
 #include <benchmark/benchmark.h>
 
@@ -22,6 +22,12 @@ long FibC(weft::task task, long n) {
   return n;
 }
 
+intptr_t FibWords(weft_task *task, intptr_t n) {
+  if (n < 2) return n;
+  weft_words sum = weft_fork_words(task, FibWords, n - 1, FibWords, n - 2);
+  return sum.left + sum.right;
+}
+
 long FibCxx(weft::task task, long n) {
   if (n < 2) return n;
   long a = 0, b = 0;
@@ -39,5 +45,6 @@ void Measure(benchmark::State &state, long (*fib)(weft::task, long)) {
 }
 BENCHMARK_CAPTURE(Measure, c, FibC)->Name("header_fib/weft_c")->UseRealTime();
 BENCHMARK_CAPTURE(Measure, cxx, FibCxx)->Name("header_fib/weft_cxx")->UseRealTime();
+BENCHMARK_CAPTURE(Measure, words, FibWords)->Name("header_fib/weft_words")->UseRealTime();
 
 }  // namespace

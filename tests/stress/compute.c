@@ -26,11 +26,24 @@ static weft_status climb(weft_task *task, void *arg) {
   return WEFT_OK;
 }
 
+static intptr_t count_leaves(weft_task *task, intptr_t leaves) {
+  if (leaves == 1) return 1;
+  if (leaves % LEAVES_PER_PARK == 0) granted(task, weft_yield(task), WEFT_FOREVER);
+  intptr_t third = (leaves + 2) / 3;
+  weft_words counts = weft_fork_words(task, count_leaves, third, count_leaves, leaves - third);
+  REQUIRE(counts.left == third);
+  return counts.left + counts.right;
+}
+
 void fork_tree(weft_task *task, struct actor *actor) {
   uint64_t begin = pick(actor, LEAVES_PER_PARK), leaves = 1 + pick(actor, MOST_LEAVES);
   struct branch root = {begin, begin + leaves, 0, 0};
-  REQUIRE_OK(climb(task, &root));
-  REQUIRE(root.sum == begin * leaves + leaves * (leaves - 1) / 2);
+  if (pick(actor, 2)) {
+    REQUIRE_OK(climb(task, &root));
+    REQUIRE(root.sum == begin * leaves + leaves * (leaves - 1) / 2);
+  } else {
+    REQUIRE(count_leaves(task, (intptr_t)leaves) == (intptr_t)leaves);
+  }
   actor->tallies[FORKS] += leaves - 1;
 }
 
