@@ -26,7 +26,11 @@ def _peers_repository_impl(ctx):
     if prefix:
         for folder in ["oneapi", "taskflow", "tbb"]:
             ctx.symlink("%s/include/%s" % (prefix, folder), "include/" + folder)
-        linkopts = ["%s/lib/libtbb.so" % prefix, "-Wl,-rpath,%s/lib" % prefix]
+
+        # oneTBB would open its allocator by name, and quietly do without it in a packed folder.
+        libraries = ["%s/lib/lib%s.so" % (prefix, name) for name in ["tbb", "tbbmalloc"]]
+        linkopts = ["-Wl,--push-state,--no-as-needed"] + libraries
+        linkopts += ["-Wl,--pop-state", "-Wl,-rpath,%s/lib" % prefix]
     ctx.file("BUILD.bazel", _BUILD.format(linkopts = linkopts))
 
 peers_repository = repository_rule(_peers_repository_impl, local = True)
