@@ -45,12 +45,10 @@ static struct weft__ring *grow(struct weft__deque *deque, int64_t top, int64_t b
 
 bool weft__deque_push(struct weft__deque *deque, struct weft__work *work) {
   int64_t bottom = WEFT__LOAD(&deque->bottom, RELAXED);
+  int64_t top = WEFT__LOAD(&deque->top, ACQUIRE);  // pairs with the steal that freed a slot
   struct weft__ring *ring = WEFT__LOAD(&deque->ring, RELAXED);
-  if (bottom - deque->top_seen > ring->mask) {
-    deque->top_seen = WEFT__LOAD(&deque->top, ACQUIRE);  // pairs with the steal that freed a slot
-    if (bottom - deque->top_seen > ring->mask) ring = grow(deque, deque->top_seen, bottom);
-    if (!ring) return false;
-  }
+  if (bottom - top > ring->mask) ring = grow(deque, top, bottom);
+  if (!ring) return false;
   WEFT__STORE(&ring->slots[bottom & ring->mask], work, RELAXED);
   WEFT__STORE(&deque->bottom, bottom + 1, RELEASE);  // pairs with a thief's load of `bottom`
   return true;

@@ -8,13 +8,9 @@
 WEFT__BEGIN
 
 struct weft__deque {
-  int64_t top;  // advanced by whoever takes the oldest item
-  char padding[120];  // a push never waits for the line that thieves fight over
-
-  // Written by the owner.
-  int64_t bottom;
-  struct weft__ring *ring;
-  int64_t top_seen;
+  int64_t top;              // advanced by whoever takes the oldest item
+  int64_t bottom;           // written by the owner
+  struct weft__ring *ring;  // written by the owner
 };
 
 // `capacity` is a power of two. Returns false if there is no memory.

@@ -11,8 +11,6 @@
 #include "runtime/timers.h"
 #include "runtime/wait.h"
 
-enum { BULK = 1 << 20 };
-
 const weft_error weft__cancelled = {WEFT_CANCELLED, 0, "cancelled"};
 static const weft_error timed_out = {WEFT_TIMED_OUT, 0, "the scope's timeout passed"};
 
@@ -97,27 +95,8 @@ static bool is_last_hold(const weft_scope *scope) {
 }
 
 weft_scope *weft_scope_hold(weft_task *task) {
-  WEFT__ADD(&task->context->scope->pending, 1);
+  weft__scope_hold(task->context->scope);
   return task->context->scope;
-}
-
-// The task or its forker has a hold of its own, so this never ends the scope.
-void weft__scope_return_holds(weft_task *task) {
-  if (task->spare_holds) WEFT__ADD(&task->spawns_in->pending, -task->spare_holds);
-  task->spare_holds = 0;
-  task->spawns_in = NULL;
-}
-
-void weft__scope_hold(weft_task *task) {
-  weft_scope *scope = task->context->scope;
-  if (task->spawns_in != scope || task->spare_holds == 0) {
-    int64_t count = task->spawns_in == scope ? BULK : 1;
-    weft__scope_return_holds(task);
-    WEFT__ADD(&scope->pending, count);
-    task->spawns_in = scope;
-    task->spare_holds = count;
-  }
-  task->spare_holds--;
 }
 
 // Ending a task's own scope drops a hold on its parent's, and so on up.
@@ -158,7 +137,6 @@ static void run_body(weft_task *task, weft_scope *scope, weft_fn body, void *arg
   weft_status status = body(task, arg);
   weft__scope_fail(scope, status);
   weft__owner_leave_scope(task, outer->scope, status != WEFT_OK);
-  if (task->spawns_in == scope) weft__scope_return_holds(task);
   if (task->listens_to == scope) weft__stop_listening(task);
   weft__set_context(task, outer);
   weft__watch_point();

@@ -34,10 +34,10 @@ weft_status weft__scope_link(weft_scope *scope);
 weft_status weft__scope_listen(weft_scope *scope, struct weft__waiter *waiter,
                                struct weft__alarm **alarm);
 
-// Adds a hold to the task's scope, for a child. A task that spawns again takes holds in bulk, so
-// that it does not fight its ending children for the count. It returns the rest before it leaves.
-void weft__scope_hold(weft_task *task);
-void weft__scope_return_holds(weft_task *task);
+// The caller already has a hold.
+static inline void weft__scope_hold(weft_scope *scope) {
+  WEFT__ADD(&scope->pending, 1);
+}
 
 // WEFT_OK, or why the scope is cancelled.
 static inline weft_status weft__scope_why(const weft_scope *scope) {

@@ -105,7 +105,7 @@ weft_status weft_spawn(weft_task *task, weft_fn fn, void *arg, const weft_option
   struct weft__worker *worker = weft__worker_of(task);
   struct weft__spawned *spawned = NULL;
   WEFT_TRY(weft__spawned_create(worker->runtime, task, fn, arg, options, false, &spawned));
-  weft__scope_hold(task);
+  weft__scope_hold(spawned->parent);
   if (weft__spawned_is_ready(spawned)) weft__start(worker, &spawned->work);
   return WEFT_OK;
 }

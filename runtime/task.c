@@ -25,7 +25,6 @@ weft_status weft__task_end(weft_task *task, weft_status status) {
   }
   if (task->listens_to) weft__stop_listening(task);
   if (task->hook_count) status = weft__hooks_end(task, status);
-  if (task->spawns_in) weft__scope_return_holds(task);
   task->cannot_wait = task->waits_for = NULL;
   weft__set_context(task, NULL);
   weft__watch_task(task, WEFT__TRACE_END);

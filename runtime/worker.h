@@ -39,10 +39,6 @@ struct weft_task {
   uint32_t last_slot;
   uint32_t last_claim;
 
-  // See weft__scope_hold.
-  weft_scope *spawns_in;
-  int64_t spare_holds;
-
   // See wait.c.
   struct weft__waiter waiter;
   weft_scope *listens_to;
