@@ -8,15 +8,15 @@ enum {
   SETTLED = 2,  // in `finished`: the unit of a count of those that have only settled so far
 };
 
-static uint64_t unfinished(uint64_t accepted, uint64_t finished) {
-  return ((accepted & -ONE) - (finished & -ONE)) / ONE;
+// Negative if `accepted` is out of date.
+static int64_t unfinished(uint64_t accepted, uint64_t finished) {
+  return (int64_t)((accepted & -ONE) - (finished & -ONE)) / (int64_t)ONE;
 }
 
 // Reads `finished` second, so the answer is never too high for this `accepted`.
 static int64_t unsettled(const struct weft__admission *admission, uint64_t accepted) {
   uint64_t finished = WEFT__LOAD(&admission->finished, SEQ_CST);  // pairs with settling
-  return (int64_t)((accepted & -ONE) - (finished & -ONE)) / (int64_t)ONE -
-         (int64_t)(finished % ONE / SETTLED);
+  return unfinished(accepted, finished) - (int64_t)(finished % ONE / SETTLED);
 }
 
 weft_status weft__admit(struct weft__admission *admission, bool inside) {

@@ -43,6 +43,11 @@ weft_status weft__group_add(weft_runtime *runtime, const weft_group_options *opt
 void weft__group_stop(weft_group *group);
 void weft__group_free(weft_group *group);
 
+static inline weft_status weft__check_group(const weft_runtime *runtime, const weft_group *group) {
+  if (group->runtime == runtime) return WEFT_OK;
+  return weft_fail(WEFT_INVALID, 0, "group '%s' belongs to another runtime", group->name);
+}
+
 static inline struct weft__worker *weft__seat_of(const weft_group *group) {
   return &group->workers[group->worker_count];
 }

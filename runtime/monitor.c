@@ -4,7 +4,7 @@
 #include "runtime/runtime.h"
 
 // The gap between polls is this share of the time spent waiting so far, which bounds what it adds
-// to a wait. The longest gap keeps an idle process well under 1% of a core.
+// to a wait. The longest gap keeps a waiting process under 2% of a core.
 enum { GAP_DIVISOR = 24 };
 #define MIN_GAP (100 * WEFT_MICROSECOND)
 #define MAX_GAP (6 * WEFT_MILLISECOND)

@@ -44,12 +44,17 @@ static struct weft__work *oldest_first(struct weft__work *newest) {
   return oldest;
 }
 
+// Either list may be empty.
+static struct weft__work *concatenate(struct weft__work *front, struct weft__work *back) {
+  if (!front || !back) return front ? front : back;
+  front->last->next = back;
+  front->last = back->last;
+  return front;
+}
+
 static void put_back(struct weft__queue *queue, struct weft__work *list) {
   for (struct weft__work *none = NULL; !WEFT__CAS(&queue->outbox, &none, list); none = NULL) {
-    struct weft__work *other = take_all(&queue->outbox);
-    if (!other) continue;
-    list->last->next = other;
-    list->last = other->last;
+    list = concatenate(list, take_all(&queue->outbox));
   }
 }
 
@@ -66,12 +71,7 @@ struct weft__work *weft__queue_pop_mpmc(struct weft__queue *queue, bool *more) {
 
 size_t weft__queue_count_mpmc(struct weft__queue *queue) {
   struct weft__work *older = take_all(&queue->outbox);
-  struct weft__work *newer = oldest_first(take_all(&queue->inbox));
-  if (older && newer) {
-    older->last->next = newer;
-    older->last = newer->last;
-  }
-  struct weft__work *all = older ? older : newer;
+  struct weft__work *all = concatenate(older, oldest_first(take_all(&queue->inbox)));
   size_t count = 0;
   for (const struct weft__work *work = all; work; work = work->next) count++;
   if (all) put_back(queue, all);

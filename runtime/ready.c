@@ -110,7 +110,7 @@ struct weft__work *weft__steal(struct weft__worker *victim, int64_t now) {
   return seen_at && now - seen_at >= NEXT_PATIENCE ? WEFT__SWAP(&victim->next, NULL) : NULL;
 }
 
-bool weft__group_has_work(const weft_group *group) {
+bool weft_group_has_work(const weft_group *group) {
   for (int rank = 0; rank < WEFT__RANKS; rank++) {
     if (queued_at(group, rank)) return true;
   }
@@ -123,8 +123,4 @@ bool weft__group_has_work(const weft_group *group) {
     }
   }
   return false;
-}
-
-bool weft_group_has_work(const weft_group *group) {
-  return weft__group_has_work(group);
 }

@@ -29,7 +29,4 @@ struct weft__work *weft__pick(struct weft__worker *worker);
 // The oldest in the victim's deque, or a `next` that it has been slow to run, or NULL.
 struct weft__work *weft__steal(struct weft__worker *victim, int64_t now);
 
-// Private forks included.
-bool weft__group_has_work(const weft_group *group);
-
 #endif

@@ -157,18 +157,17 @@ weft_status weft_scope_run(weft_task *task, weft_fn body, void *arg,
                             options->timeout));
   scope.keep_going = options->keep_going;
 
+  struct weft__alarm *alarm = NULL;
   if (options->cancel) {
-    struct weft__alarm *alarm = weft__alarm_create(weft__to_scope(&scope, WEFT__DONE));
-    if (alarm) {
-      weft__event_arm(options->cancel, alarm);
-      run_body(task, &scope, body, arg, options);
-      if (!weft__event_disarm(options->cancel, alarm)) await_hearing(&scope, WEFT__DONE);
-    } else {
+    alarm = weft__alarm_create(weft__to_scope(&scope, WEFT__DONE));
+    if (!alarm) {
       record(&scope, &weft__no_memory);
+      return weft__scope_close(&scope);
     }
-  } else {
-    run_body(task, &scope, body, arg, options);
+    weft__event_arm(options->cancel, alarm);
   }
+  run_body(task, &scope, body, arg, options);
+  if (alarm && !weft__event_disarm(options->cancel, alarm)) await_hearing(&scope, WEFT__DONE);
   return weft__scope_close(&scope);
 }
 

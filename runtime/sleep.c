@@ -1,8 +1,7 @@
 #include "runtime/sleep.h"
 
 #include <limits.h>
-
-#include "runtime/ready.h"
+#include <weft/hooks.h>
 
 // `idle` counts searchers in its low half and sleepers in its high half. A waker moves one from
 // sleeping to searching there, and adds to `wakes`, which any sleeper may consume.
@@ -92,7 +91,7 @@ void weft__sleep(weft_group *group) {
   uint64_t idle = WEFT__ADD(&group->idle, SLEEPER - SEARCHER);
   if (searchers(idle) == 1) {
     if (watch_all(group)) weft__heavy_barrier();
-    if (weft__group_has_work(group)) weft__notify(group);
+    if (weft_group_has_work(group)) weft__notify(group);
   }
   weft__wait_for_wake(group);
 }
@@ -104,5 +103,5 @@ void weft__stand_in(weft_group *group) {
 // If the guest hid the only sleeper, wakes were withheld, and busy workers may be unwatched.
 void weft__stand_down(weft_group *group) {
   uint64_t idle = WEFT__ADD(&group->idle, SLEEPER);
-  if (idle == 0 && (group->worker_count > 1 || weft__group_has_work(group))) weft__notify(group);
+  if (idle == 0 && (group->worker_count > 1 || weft_group_has_work(group))) weft__notify(group);
 }

@@ -33,10 +33,7 @@ static weft_status check(const weft_runtime *runtime, weft_fn fn, const void *ar
                      options->copy, WEFT_MAX_COPY);
   }
   if (options->copy && !arg) return WEFT__ERROR(WEFT_INVALID, "copy is set, but arg is NULL");
-  if (options->group && options->group->runtime != runtime) {
-    return weft_fail(WEFT_INVALID, 0, "group '%s' belongs to another runtime",
-                     options->group->name);
-  }
+  if (options->group) WEFT_TRY(weft__check_group(runtime, options->group));
   return weft__check_priority(options->priority);
 }
 

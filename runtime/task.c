@@ -50,9 +50,7 @@ weft_status weft_yield(weft_task *task) {
 weft_status weft_move(weft_task *task, weft_group *group) {
   if (!task || !group) return WEFT__ERROR(WEFT_INVALID, "weft_move: task or group is NULL");
   if (group == task->work.group) return WEFT_OK;
-  if (group->runtime != weft_task_runtime(task)) {
-    return weft_fail(WEFT_INVALID, 0, "group '%s' belongs to another runtime", group->name);
-  }
+  WEFT_TRY(weft__check_group(weft_task_runtime(task), group));
   WEFT_TRY(weft__prepare_to_park(task));
   weft__requeue(task, group);
   return WEFT_OK;

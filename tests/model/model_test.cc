@@ -119,7 +119,7 @@ const Planted kPlanted[] = {
      {MODEL_SKIPPED, "weft__forks_has_private", "LOAD &worker->forks.newest"}},
     {"SleeperOverlooksAWokenTask",
      task_woken_by_a_blocked_task_resumes,
-     {MODEL_SKIPPED, "weft__group_has_work", "LOAD &worker->next"}},
+     {MODEL_SKIPPED, "weft_group_has_work", "LOAD &worker->next"}},
     {"WakerReadsAStaleIdleCount",
      submissions_meet_sleepers,
      {MODEL_RELAXED, "weft__notify", "LOAD"}},
