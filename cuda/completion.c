@@ -11,7 +11,7 @@ weft_status weft_completion_record(const weft_stream *stream, weft_completion *c
 static weft_status query(struct weft__marker *marker) {
   if (weft_event_is_set(&marker->done)) return weft_event_wait(NULL, &marker->done, WEFT_NO_WAIT);
   WEFT__ON_DEVICE(marker->device);
-  WEFT__BESIDE_CAPTURES();
+  WEFT__RELAX_CAPTURE_MODE();
   return weft__marker_query(marker);
 }
 

@@ -14,5 +14,6 @@ static weft_status find(const char *name, void **function) {
 weft_status weft__driver_load(struct weft__driver *driver) {
   WEFT_TRY(find("cuCtxGetCurrent", (void **)&driver->get_context));
   WEFT_TRY(find("cuCtxSetCurrent", (void **)&driver->set_context));
+  WEFT_TRY(find("cuThreadExchangeStreamCaptureMode", (void **)&driver->swap_capture_mode));
   return find("cuDevicePrimaryCtxRetain", (void **)&driver->retain_primary_context);
 }

@@ -9,6 +9,7 @@
 struct weft__driver {
   CUresult (*get_context)(CUcontext *context);
   CUresult (*set_context)(CUcontext context);
+  CUresult (*swap_capture_mode)(CUstreamCaptureMode *mode);
   CUresult (*retain_primary_context)(CUcontext *context, CUdevice device);
 };
 

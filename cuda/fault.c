@@ -30,7 +30,7 @@ static void declare(weft_device *device, cudaError_t error) {
 weft_status weft__fault_probe(weft_device *device) {
   WEFT_TRY(weft_device_fault(device));
   WEFT__ON_DEVICE(device);
-  WEFT__BESIDE_CAPTURES();
+  WEFT__RELAX_CAPTURE_MODE();
   cudaError_t error = cudaStreamQuery(device->own_stream);
   if (error != cudaSuccess && error != cudaErrorNotReady) cudaGetLastError();
   if (weft__is_sticky(error)) declare(device, error);

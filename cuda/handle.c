@@ -1,6 +1,7 @@
 #include <weft/handle.h>
 
 #include "cuda/bank.h"
+#include "cuda/capture_mode.h"
 #include "cuda/device.h"
 
 static weft_status find_bank(weft_device *device, const weft_handle_type *type,
@@ -13,6 +14,11 @@ static weft_status find_bank(weft_device *device, const weft_handle_type *type,
   return weft__bank_of_type(device, type, bank);
 }
 
+static weft_status create(const weft_handle_type *type, void **handle) {
+  WEFT__RELAX_CAPTURE_MODE();
+  return type->create(type->arg, handle);
+}
+
 static weft_status prepare(const struct weft__bank *bank, weft_lease granted,
                            weft_handle_lease *lease) {
   const weft_handle_type *type = bank->type;
@@ -21,7 +27,7 @@ static weft_status prepare(const struct weft__bank *bank, weft_lease granted,
   if (!hold->workspace)
     WEFT_TRY(weft_memory_alloc(NULL, &lease->stream, WEFT_MEMORY_DEVICE, type->workspace_bytes,
                                &hold->workspace));
-  if (!hold->has_handle) WEFT_TRY(type->create(type->arg, &hold->handle));
+  if (!hold->has_handle) WEFT_TRY(create(type, &hold->handle));
   hold->has_handle = true;
   lease->handle = hold->handle;
   lease->workspace = hold->workspace;

@@ -45,6 +45,7 @@ weft_status weft__device_create(weft_runtime *runtime, int ordinal,
 // After a fault these calls fail, and the resources go with the context.
 static void release_resources(weft_device *device) {
   WEFT__ON_DEVICE(device);
+  WEFT__RELAX_CAPTURE_MODE();
   if (device->own_stream) {
     cudaStreamSynchronize(device->own_stream);
     cudaStreamDestroy(device->own_stream);
@@ -86,6 +87,7 @@ static void on_drained(void *arg) {
 static void on_each_device(const struct weft__cuda *cuda, void (*step)(weft_device *device)) {
   for (weft_device *device = cuda->owned; device; device = device->older) {
     WEFT__ON_DEVICE(device);
+    WEFT__RELAX_CAPTURE_MODE();
     step(device);
   }
 }

@@ -56,6 +56,7 @@ static void refund(weft_device *device, size_t bytes) {
 static weft_status give_back(weft_device *device, cudaStream_t stream,
                              const weft_allocation *allocation) {
   WEFT__ON_DEVICE(device);
+  WEFT__RELAX_CAPTURE_MODE();
   const weft_allocator *allocator = &device->options.allocator;
   if (!allocator->free) return weft__memory_pools_free(allocation, stream);
   allocator->free(allocator->arg, allocation, stream);
@@ -64,6 +65,7 @@ static weft_status give_back(weft_device *device, cudaStream_t stream,
 
 static weft_status obtain(cudaStream_t stream, weft_allocation *allocation) {
   WEFT__ON_DEVICE(allocation->device);
+  WEFT__RELAX_CAPTURE_MODE();
   const weft_allocator *allocator = &allocation->device->options.allocator;
   WEFT_TRY(allocator->allocate ? allocator->allocate(allocator->arg, allocation, stream)
                                : weft__memory_pools_allocate(allocation, stream));

@@ -79,6 +79,7 @@ weft_status weft__memory_pools_free(const weft_allocation *allocation, cudaStrea
 
 weft_status weft__memory_pools_trim(weft_device *device) {
   WEFT__ON_DEVICE(device);
+  WEFT__RELAX_CAPTURE_MODE();
   for (int kind = 0; kind < WEFT__MEMORY_KINDS; kind++)
     if (existing(device, kind)) WEFT_TRY(weft_cuda(cudaMemPoolTrimTo(existing(device, kind), 0)));
   return WEFT_OK;

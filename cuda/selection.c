@@ -22,12 +22,13 @@ struct level {
   struct pushes *pushes;
   weft_status error;  // taken out of cudaGetLastError, and not yet returned
   bool is_task;
-  bool has_range;
 };
 
 struct thread {
   weft_device *current;
-  CUcontext foreign;  // the context to go back to when no device is current
+  // What to go back to when no device is current.
+  CUcontext foreign;
+  CUstreamCaptureMode foreign_mode;
   int depth;
   struct level levels[MAX_LEVELS];
 };
@@ -44,11 +45,28 @@ static struct level *top(struct thread *thread) {
   return &thread->levels[thread->depth];
 }
 
+// See capture_mode.h. A thread that chose relaxed mode stays in it.
+static void save_foreign(struct thread *thread, const struct weft__driver *driver) {
+  driver->get_context(&thread->foreign);
+  thread->foreign_mode = CU_STREAM_CAPTURE_MODE_THREAD_LOCAL;
+  driver->swap_capture_mode(&thread->foreign_mode);
+  if (thread->foreign_mode == CU_STREAM_CAPTURE_MODE_RELAXED)
+    driver->swap_capture_mode(&(CUstreamCaptureMode){CU_STREAM_CAPTURE_MODE_RELAXED});
+}
+
+static void restore_foreign(struct thread *thread, const struct weft__driver *driver) {
+  driver->swap_capture_mode(&thread->foreign_mode);
+  driver->set_context(thread->foreign);
+}
+
 static weft_device *select_on(struct thread *thread, weft_device *device) {
   weft_device *was = thread->current;
   if (device == was) return was;
-  if (!was) device->driver.get_context(&thread->foreign);
-  (device ? device : was)->driver.set_context(device ? device->context : thread->foreign);
+  if (!was) save_foreign(thread, &device->driver);
+  if (device)
+    device->driver.set_context(device->context);
+  else
+    restore_foreign(thread, &was->driver);
   thread->current = device;
   return was;
 }
@@ -135,7 +153,7 @@ static struct level leave(struct thread *thread) {
     if (context != device->context) device->driver.set_context(device->context);
   }
   const struct level level = thread->levels[thread->depth--];
-  if (level.has_range) nvtxRangePop();
+  if (level.is_task) nvtxRangePop();
   select_top(thread);
   return level;
 }
@@ -155,10 +173,8 @@ void weft__on_leave(void *device) {
 enum { ERROR_TAG = 1 };
 
 void weft__on_resume(void *cuda, weft_task *task, void *saved) {
-  const char *name = weft_task_name(task);
   struct level level = {.base = weft__cuda_find_group(cuda, weft_task_group(task)),
-                        .is_task = true,
-                        .has_range = name != NULL};
+                        .is_task = true};
   if ((uintptr_t)saved & ERROR_TAG) {
     level.error = (weft_status)((uintptr_t)saved - ERROR_TAG);
   } else if (saved) {
@@ -167,7 +183,7 @@ void weft__on_resume(void *cuda, weft_task *task, void *saved) {
   }
   struct thread *thread = this_thread();
   if (level.pushes && !thread->current) cudaGetLastError();  // as in weft_device_push
-  if (name) nvtxRangePushA(name);
+  nvtxRangePushA(weft_task_name(task));
   enter(thread, level);
 }
 

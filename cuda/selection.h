@@ -6,6 +6,8 @@
 #include <cuda_runtime_api.h>
 #include <weft/device.h>
 
+#include "cuda/capture_mode.h"
+
 // Makes `device`, or none, current, and returns the one that was.
 weft_device *weft__select(weft_device *device);
 
@@ -17,22 +19,6 @@ static inline void weft__reselect(weft_device *const *device) {
 #define WEFT__ON_DEVICE(device)                                                     \
   weft_device *const weft__outer __attribute__((cleanup(weft__reselect), unused)) = \
       weft__select(device)
-
-static inline enum cudaStreamCaptureMode weft__swap_capture_mode(enum cudaStreamCaptureMode mode) {
-  if (cudaThreadExchangeStreamCaptureMode(&mode) != cudaSuccess) cudaGetLastError();
-  return mode;
-}
-
-static inline void weft__restore_capture_mode(const enum cudaStreamCaptureMode *mode) {
-  weft__swap_capture_mode(*mode);
-}
-
-// For the rest of the block, a query does not break a capture of some other stream, which in CUDA's
-// default mode it does from any thread.
-#define WEFT__BESIDE_CAPTURES()                                      \
-  const enum cudaStreamCaptureMode weft__mode                        \
-      __attribute__((cleanup(weft__restore_capture_mode), unused)) = \
-          weft__swap_capture_mode(cudaStreamCaptureModeRelaxed)
 
 // Puts the caller's cudaGetLastError aside, so that calls made for others cannot clear it.
 void weft__keep_last_error(void);

@@ -102,7 +102,7 @@ static bool finish_ended(struct weft__tracker *tracker, bool may_query) {
 }
 
 static weft_poll poll_lanes(struct weft__tracker *tracker) {
-  WEFT__BESIDE_CAPTURES();
+  WEFT__RELAX_CAPTURE_MODE();
   if (weft__batch_check(&tracker->batches)) return WEFT_POLL_PENDING;
   bool finished = finish_ended(tracker, false);
   admit_incoming(tracker);

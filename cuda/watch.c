@@ -20,7 +20,7 @@ static bool ends_soon(const struct weft__marker *marker) {
   const weft_task *task = weft_task_current();
   const weft_group *group = task ? weft_task_group(task) : NULL;
   const int64_t until = weft__cuda_now() + LINGER;
-  WEFT__BESIDE_CAPTURES();
+  WEFT__RELAX_CAPTURE_MODE();
   while (weft__cuda_now() < until) {
     if (group && weft_group_has_work(group)) break;
     weft_status status = weft__marker_query(marker);
@@ -63,7 +63,7 @@ weft_status weft__track(weft_device *device, cudaStream_t stream, struct weft__w
   weft_status status = record(device, stream, watch, completion);
   if (!status) return WEFT_OK;
   WEFT_TRY(weft_device_fault(device));
-  WEFT__BESIDE_CAPTURES();
+  WEFT__RELAX_CAPTURE_MODE();
   WEFT_TRY(watch.event ? weft_cuda(cudaEventSynchronize(watch.event))
                        : weft_cuda(cudaStreamSynchronize(stream)));
   return status;

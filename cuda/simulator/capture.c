@@ -147,12 +147,16 @@ cudaError_t cudaStreamIsCapturing(cudaStream_t stream,
                                                          : cudaStreamCaptureStatusActive);
 }
 
-cudaError_t cudaThreadExchangeStreamCaptureMode(enum cudaStreamCaptureMode *mode) {
-  SIM_ENTER(SIM_LOCAL);
+cudaError_t weft__sim_swap_capture_mode(enum cudaStreamCaptureMode *mode) {
   SIM_REQUIRE(mode && is_mode(*mode), cudaErrorInvalidValue);
   struct sim_thread *thread = weft__sim_thread();
   enum cudaStreamCaptureMode previous = thread->capture_mode;
   thread->capture_mode = *mode;
   *mode = previous;
   return cudaSuccess;
+}
+
+cudaError_t cudaThreadExchangeStreamCaptureMode(enum cudaStreamCaptureMode *mode) {
+  SIM_ENTER(SIM_LOCAL);
+  return weft__sim_swap_capture_mode(mode);
 }

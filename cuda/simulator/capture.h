@@ -13,6 +13,9 @@ cudaError_t weft__sim_forbid_capture(struct sim_capture_point point, cudaError_t
 // Refuses a call that CUDA deems unsafe if this thread's capture mode objects to an open capture.
 cudaError_t weft__sim_check_unsafe_call(void);
 
+// Exchanges the thread's capture mode.
+cudaError_t weft__sim_swap_capture_mode(enum cudaStreamCaptureMode *mode);
+
 // Adds a node to a capturing stream. `work` may be NULL.
 cudaError_t weft__sim_capture_work(cudaStream_t stream, struct sim_work *work);
 

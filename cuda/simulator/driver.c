@@ -5,7 +5,7 @@
 
 #include "cuda/simulator/allocation.h"
 #include "cuda/simulator/call.h"
-#include "cuda/simulator/stream.h"
+#include "cuda/simulator/capture.h"
 
 #define DRIVER_ENTER(traits) SIM_ENTER_AS((CUresult), SIM_FOREIGN | (traits))
 
@@ -22,6 +22,15 @@ CUresult cuCtxSetCurrent(CUcontext ctx) {
   if (ctx && device < 0) return CUDA_ERROR_INVALID_CONTEXT;
   weft__sim_thread()->device = device;
   return CUDA_SUCCESS;
+}
+
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) {
+  DRIVER_ENTER(SIM_LOCAL);
+  if (!mode) return CUDA_ERROR_INVALID_VALUE;
+  enum cudaStreamCaptureMode swapped = (enum cudaStreamCaptureMode)(*mode);
+  const cudaError_t error = weft__sim_swap_capture_mode(&swapped);
+  *mode = (CUstreamCaptureMode)swapped;
+  return (CUresult)error;
 }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev) {
@@ -86,6 +95,7 @@ static const struct {
 } entries[] = {
     ENTRY(cuCtxGetCurrent),      ENTRY(cuCtxSetCurrent),      ENTRY(cuDevicePrimaryCtxGetState),
     ENTRY(cuStreamWriteValue32), ENTRY(cuStreamWriteValue64), ENTRY(cuDevicePrimaryCtxRetain),
+    ENTRY(cuThreadExchangeStreamCaptureMode),
 };
 
 // As in CUDA, an unknown name is a success that yields NULL.

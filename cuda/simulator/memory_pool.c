@@ -2,7 +2,7 @@
 // the free, and is never reused, so ASan sees any later touch.
 #include "cuda/simulator/allocation.h"
 #include "cuda/simulator/call.h"
-#include "cuda/simulator/stream.h"
+#include "cuda/simulator/capture.h"
 
 struct CUmemPoolHandle_st {
   struct sim_object object;
@@ -85,8 +85,14 @@ static void trim(cudaMemPool_t pool, uint64_t keep) {
   if (pool->reserved > keep) pool->reserved = larger(keep, pool->used);
 }
 
+// On a capturing stream these calls become nodes, which is safe.
+static cudaError_t check_capture_mode(cudaStream_t stream) {
+  return weft__sim_is_capturing(stream->captured) ? cudaSuccess : weft__sim_check_unsafe_call();
+}
+
 static cudaError_t allocate(cudaMemPool_t pool, size_t size, cudaStream_t stream, void **out) {
   SIM_TRY(weft__sim_device(stream->object.device)->fault);
+  SIM_TRY(check_capture_mode(stream));
   if (size == 0) return SIM_ANSWER(out, NULL);
   SIM_REQUIRE(out, cudaErrorInvalidValue);
   SIM_REQUIRE(!pool->limit || size <= pool->limit - pool->used, cudaErrorMemoryAllocation);
@@ -121,6 +127,7 @@ cudaError_t cudaFreeAsync(void *devPtr, cudaStream_t hStream) {
   SIM_ENTER(SIM_CONTEXT | SIM_RELEASES);
   SIM_TRY(weft__sim_find_stream(&hStream));
   if (!devPtr) return cudaSuccess;
+  SIM_TRY(check_capture_mode(hStream));
   struct sim_allocation *allocation = weft__sim_find_allocation(devPtr);
   SIM_REQUIRE(allocation && allocation->start == devPtr && !allocation->borrowed,
               cudaErrorInvalidValue);
@@ -141,7 +148,7 @@ cudaError_t cudaFreeAsync(void *devPtr, cudaStream_t hStream) {
 }
 
 cudaError_t cudaMemPoolTrimTo(cudaMemPool_t memPool, size_t minBytesToKeep) {
-  SIM_ENTER(SIM_CONTEXT);
+  SIM_ENTER(SIM_CONTEXT | SIM_UNSAFE);
   SIM_TRY(check(memPool));
   trim(memPool, minBytesToKeep);
   return cudaSuccess;
