@@ -28,9 +28,6 @@ struct first_frame {
 void weft__switch_stacks(void **save, void *load);
 void weft__fiber_entry(void);
 
-// The Itanium C++ ABI's per-thread record. NULL in a program with no C++.
-struct weft__exceptions *__cxa_get_globals(void) __attribute__((weak));
-
 static char *map_stack(size_t size) {
   size_t length = WEFT__GUARD_SIZE + size;
   char *guard = mmap(NULL, length, PROT_READ | PROT_WRITE,
@@ -112,21 +109,12 @@ void weft__fiber_switch(struct weft__fiber *from, struct weft__fiber *to) {
   weft__fiber_begin(from);
 }
 
-// Like weft__errno, this must be worked out afresh after a switch.
-__attribute__((noinline)) static struct weft__exceptions *thread_exceptions(void) {
-  __asm__ volatile("" ::: "memory");
-  return __cxa_get_globals();
-}
-
 void weft__locals_take(struct weft__locals *locals) {
   locals->error_number = errno;
-  if (!__cxa_get_globals) return;
-  struct weft__exceptions *exceptions = thread_exceptions();
-  locals->exceptions = *exceptions;
-  *exceptions = (struct weft__exceptions){0};
+  weft__exceptions_take(&locals->exceptions);
 }
 
 void weft__locals_put(const struct weft__locals *locals) {
-  if (__cxa_get_globals) *thread_exceptions() = locals->exceptions;
+  weft__exceptions_put(&locals->exceptions);
   errno = locals->error_number;
 }

@@ -4,6 +4,8 @@
 
 #include <weft/types.h>
 
+#include "runtime/exceptions.h"
+
 WEFT__BEGIN
 
 // Wide enough that a frame with a large array does not step over it.
@@ -33,10 +35,7 @@ void weft__fiber_switch(struct weft__fiber *from, struct weft__fiber *to);
 
 // What libc and the C++ runtime keep for each thread but belongs to the code on the stack.
 struct weft__locals {
-  struct weft__exceptions {
-    void *caught;
-    unsigned uncaught;
-  } exceptions;
+  struct weft__exceptions exceptions;
   int error_number;
 };
 

@@ -64,6 +64,24 @@ static inline const char *weft_status_message(weft_status status) {
     if (__builtin_expect(weft__tried != WEFT_OK, 0)) return weft__tried; \
   } while (0)
 
+// The status of a C++ body whose exception waits to be thrown again. It is in the library, so that
+// it has one address however its users are linked.
+extern const weft_error weft__threw;
+
+// Makes tasks carry the exceptions of the C++ runtime whose __cxa_get_globals this is.
+void weft__add_cxx_runtime(void *(*get_globals)(void));
+
+// Weft cannot see a C++ runtime that is loaded after it, or that is private to a library, so each
+// C++ file announces its own. The references are weak, since a file may be linked with neither.
+#if defined(__cpp_exceptions) && !defined(__CUDA_ARCH__)
+static void *weft__weak_globals() __attribute__((weakref("__cxa_get_globals")));
+static void weft__weak_add(void *(*)()) __attribute__((weakref("weft__add_cxx_runtime")));
+
+__attribute__((constructor(101))) static void weft__announce_cxx_runtime() {
+  if (weft__weak_add) weft__weak_add(weft__weak_globals);
+}
+#endif
+
 WEFT__END
 
 #endif

@@ -35,12 +35,6 @@ int *model_errno(void) {
   return &error_number;
 }
 
-void *model_exceptions(void);
-void *model_exceptions(void) {
-  static LOCAL void *exceptions[2];
-  return (void *)exceptions;
-}
-
 int model_clock(struct timespec *time) {
   run.now += TICK;
   *time = (struct timespec){run.now / WEFT_SECOND, run.now % WEFT_SECOND};

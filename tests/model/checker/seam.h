@@ -32,7 +32,6 @@
 // The model swaps this section's contents when it switches threads.
 #define _Thread_local __attribute__((section("model_locals")))
 #define __errno_location model_errno
-#define __cxa_get_globals model_exceptions
 
 #define aligned_alloc model_aligned_alloc
 #define calloc model_calloc

@@ -12,8 +12,9 @@
 
 namespace weft {
 
-// A status as an exception. One that leaves a body becomes that status again.
-class error final : public std::exception {
+// A status as an exception. One that leaves a body becomes that status again. Its type is
+// exported, since some C++ runtimes tell types apart by address.
+class __attribute__((visibility("default"))) error final : public std::exception {
  public:
   explicit error(weft_status status) noexcept : status_(status) {}
   const char *what() const noexcept override { return weft_status_message(status_); }
@@ -39,7 +40,7 @@ namespace internal {
 using slot = std::exception_ptr *;
 
 // The status of a body whose exception is in a slot.
-inline constexpr weft_error threw = {WEFT_FAILED, 0, "a task threw a C++ exception"};
+static constexpr const weft_error &threw = weft__threw;
 
 // In a catch block: the status that stands for the exception. With no slot, or no memory to fill
 // one, only its message survives.

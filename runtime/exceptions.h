@@ -1,0 +1,29 @@
+// A C++ runtime keeps, for each thread, the exceptions that are being thrown or handled. They
+// belong to the code on the stack, so a task takes them along. A process may have several C++
+// runtimes, and gain one at any time: <weft/status.h> announces each.
+#ifndef WEFT_RUNTIME_EXCEPTIONS_H_
+#define WEFT_RUNTIME_EXCEPTIONS_H_
+
+#include <weft/types.h>
+
+WEFT__BEGIN
+
+// How many C++ runtimes one stack may have exceptions of at once.
+enum { WEFT__MAX_THROWING = 4 };
+
+struct weft__exceptions {
+  unsigned count;
+  struct weft__taken_exceptions {
+    void *caught;
+    unsigned uncaught;
+    unsigned runtime;  // an index
+  } taken[WEFT__MAX_THROWING];
+};
+
+// Take leaves the thread with no exception. Put undoes it, on any thread that has none.
+void weft__exceptions_take(struct weft__exceptions *exceptions);
+void weft__exceptions_put(const struct weft__exceptions *exceptions);
+
+WEFT__END
+
+#endif
