@@ -68,6 +68,7 @@ static void stop_and_free(weft_runtime *runtime) {
   weft__registry_remove(&runtime->listing);
   if (runtime->debug) weft__debug_stop(runtime->debug);
   weft__monitor_stop(runtime);
+  weft__lookout_stop(&runtime->lookout);
   weft__blocking_stop(&runtime->blocking);
   for (int i = 0; i < runtime->group_count; i++) weft__group_stop(runtime->groups[i]);
   // Pairs with weft__visit_end.

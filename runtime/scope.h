@@ -18,6 +18,7 @@ struct weft_scope {
   int64_t pending;
   uint32_t heard;  // signals whose senders have finished with the scope
   bool keep_going;
+  uint8_t deadline_memo;  // written by snapshots alone
 };
 
 extern const weft_error weft__cancelled;

@@ -1,6 +1,7 @@
 #include "runtime/inspect/deadlock.h"
 
 #include <stdlib.h>
+#include <time.h>
 
 #include "runtime/inspect/snapshot.h"
 #include "runtime/runtime.h"
@@ -9,7 +10,7 @@
 // Long enough that a runtime which only pauses between bursts never pays for a snapshot.
 #define QUIET WEFT_SECOND
 
-// A look holds every task up, so the next waits this many times as long as it took.
+// The next look waits this many times the processor time that the last one took.
 enum { REST = 200 };
 
 enum { MESSAGE_SIZE = 512 };
@@ -19,6 +20,10 @@ enum { MESSAGE_SIZE = 512 };
 static size_t count_needed(const struct weft__snapshot *snapshot, size_t node) {
   if (weft__is_task(snapshot, node)) {
     return snapshot->tasks.at[node].has_deadline ? 0 : snapshot->nodes[node].targets.count;
+  }
+  if (weft__set_id(snapshot, node)) {
+    const struct weft__set *set = &snapshot->sets.at[node - weft__first_set(snapshot)];
+    return set->needs_all ? snapshot->nodes[node].targets.count : 1;
   }
   const struct weft__pool_view *pool = &snapshot->pools.at[node - snapshot->tasks.count];
   return pool->held_by_tasks == pool->size;
@@ -40,12 +45,14 @@ static void mark(struct weft__snapshot *snapshot, size_t *needed, size_t *freed)
       if (needed[source]) needed[source]--;
     }
   }
-  for (size_t node = 0; node < count; node++) {
+  // Backwards, so that a set's `next` is known by the time that a node steps over the set.
+  for (size_t node = count; node-- > 0;) {
     struct weft__node *it = &snapshot->nodes[node];
     it->deadlocked = needed[node];
     for (size_t i = it->targets.count; i-- > 0;) {
       if (needed[it->targets.at[i]]) it->next = it->targets.at[i];
     }
+    if (weft__set_id(snapshot, it->next)) it->next = snapshot->nodes[it->next].next;
   }
 }
 
@@ -102,7 +109,7 @@ static weft_status first_cycle(const struct weft__snapshot *snapshot, const weft
 
 static weft_status check(const weft_runtime *runtime) {
   struct weft__snapshot snapshot;
-  weft_status status = weft__snapshot_take(&snapshot);
+  weft_status status = weft__snapshot_take(&snapshot, WEFT__WAITS_ONLY);
   if (!status) status = first_cycle(&snapshot, runtime);
   weft__snapshot_free(&snapshot);
   return status;
@@ -125,22 +132,65 @@ static bool is_idle(weft_runtime *runtime) {
   return true;
 }
 
-int64_t weft__lookout_look(weft_runtime *runtime, int64_t now) {
+static int64_t processor_time(void) {
+  struct timespec time;
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return time.tv_sec * WEFT_SECOND + time.tv_nsec;
+}
+
+static void look(weft_runtime *runtime) {
   struct weft__lookout *lookout = &runtime->lookout;
-  int64_t due = WEFT__LOAD(&lookout->due, SEQ_CST);  // pairs with weft__lookout_arm
-  if (!due) return WEFT__NEVER;
-  if (now < lookout->rest_until) return lookout->rest_until;
-  if (now < due || !WEFT__CAS(&lookout->due, &due, 0)) return due;
-  if (!is_idle(runtime)) {
-    weft__lookout_arm(runtime);
-    return WEFT__NEVER;
-  }
-  int64_t began = weft__now();
+  const int64_t began = processor_time();
   weft_status status = check(runtime);
-  lookout->rest_until = began + REST * (weft__now() - began);
+  lookout->rest_until = weft__now() + REST * (processor_time() - began);
   if (status && status->native == EDEADLK && status != lookout->reported) {
     weft_runtime_report(runtime, status);
   }
   lookout->reported = status;
+}
+
+static void join(const struct weft__looker *looker) {
+  if (looker->started) pthread_join(looker->thread, NULL);
+}
+
+static void *looker_main(void *arg) {
+  weft_runtime *runtime = arg;
+  weft__this_thread()->runtime = runtime;
+  join(&runtime->lookout.previous);
+  look(runtime);
+  WEFT__SWAP(&runtime->lookout.looking, 0);
+  weft__monitor_call_by(runtime, weft__now());
+  return NULL;
+}
+
+// The debug scheduler has no threads, and its timers' clock stands still while its driver looks.
+static bool begin_look(weft_runtime *runtime) {
+  if (runtime->debug) {
+    look(runtime);
+    return true;
+  }
+  struct weft__lookout *lookout = &runtime->lookout;
+  lookout->previous = lookout->latest;
+  WEFT__STORE(&lookout->looking, 1, RELAXED);
+  pthread_t thread;
+  if (weft__thread_start(&thread, "weft-deadlock", NULL, looker_main, runtime)) {
+    WEFT__STORE(&lookout->looking, 0, RELAXED);
+    return false;
+  }
+  lookout->latest = (struct weft__looker){thread, true};
+  return true;
+}
+
+int64_t weft__lookout_look(weft_runtime *runtime, int64_t now) {
+  struct weft__lookout *lookout = &runtime->lookout;
+  int64_t due = WEFT__LOAD(&lookout->due, SEQ_CST);  // pairs with weft__lookout_arm
+  if (!due || WEFT__LOAD(&lookout->looking, SEQ_CST)) return WEFT__NEVER;  // pairs with looker_main
+  if (now < lookout->rest_until) return lookout->rest_until;
+  if (now < due || !WEFT__CAS(&lookout->due, &due, 0)) return due;
+  if (!is_idle(runtime) || !begin_look(runtime)) weft__lookout_arm(runtime);
   return WEFT__NEVER;
+}
+
+void weft__lookout_stop(struct weft__lookout *lookout) {
+  join(&lookout->latest);
 }

@@ -1,12 +1,20 @@
-// The look for deadlocks that a runtime takes once it has been idle for a while.
+// The look for deadlocks that a runtime takes once it has been idle for a while. Each has a thread
+// of its own, so that timers go on ringing.
 #ifndef WEFT_RUNTIME_INSPECT_DEADLOCK_H_
 #define WEFT_RUNTIME_INSPECT_DEADLOCK_H_
 
+#include <pthread.h>
 #include <weft/types.h>
 
 struct weft__lookout {
   int64_t due;  // in real time; zero if nothing has happened since the last look
-  // The looker's.
+  uint32_t looking;
+  // The monitor's. Each looker joins the previous one.
+  struct weft__looker {
+    pthread_t thread;
+    bool started;
+  } latest, previous;
+  // The looker's while `looking` is set.
   int64_t rest_until;
   weft_status reported;
 };
@@ -16,5 +24,8 @@ void weft__lookout_arm(weft_runtime *runtime);
 
 // For the monitor, or the debug scheduler's driver. Returns when to call again.
 int64_t weft__lookout_look(weft_runtime *runtime, int64_t now);
+
+// The monitor has stopped.
+void weft__lookout_stop(struct weft__lookout *lookout);
 
 #endif

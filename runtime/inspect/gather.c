@@ -8,8 +8,36 @@
 #include "runtime/sleep.h"
 #include "runtime/spawned.h"
 
-// Scopes nested deeper are taken to have a deadline, which keeps a snapshot's time linear.
-enum { MAX_DEPTH = 256 };
+// For WEFT__WAITS_ONLY: how many items one freeze visits, which takes tens of microseconds, and how
+// long the threads that it held up then have to get by.
+enum { ITEMS_PER_FREEZE = 128 };
+#define THAW (50 * WEFT_MICROSECOND)
+
+// A scope's `deadline_memo`.
+enum { UNKNOWN, NO_DEADLINE, DEADLINE };
+
+struct walk {
+  struct weft__snapshot *snapshot;
+  struct weft__cursor cursor;
+  unsigned items;
+};
+
+// Follows each item. Returns whether it thawed, which outdates every pointer but the cursor's.
+static bool pace(struct walk *walk) {
+  struct weft__snapshot *snapshot = walk->snapshot;
+  if (snapshot->extent == WEFT__EVERYTHING || ++walk->items % ITEMS_PER_FREEZE) return false;
+  weft__thaw();
+  weft__registry_unlock();
+  // Growing a large array takes long, so it is done here.
+  WEFT__RESERVE(snapshot, snapshot->tasks, ITEMS_PER_FREEZE);
+  WEFT__RESERVE(snapshot, snapshot->pools, ITEMS_PER_FREEZE);
+  WEFT__RESERVE(snapshot, snapshot->holdings, ITEMS_PER_FREEZE);
+  WEFT__RESERVE(snapshot, snapshot->texts, (size_t)2 * ITEMS_PER_FREEZE);
+  weft__nap(THAW);
+  weft__registry_lock();
+  weft__freeze();
+  return true;
+}
 
 // Counting a queue hides its work for a moment.
 static size_t count_queued(weft_group *group) {
@@ -38,6 +66,7 @@ static void add_group(struct weft__snapshot *snapshot, weft_group *group) {
   view->owner = group->runtime;
   view->runtime = group->runtime->listing.id;
   view->workers = (size_t)group->worker_count;
+  if (snapshot->extent == WEFT__WAITS_ONLY) return;
   view->queued = count_queued(group);
   for (int i = 0; i <= group->worker_count; i++) {
     view->parks += WEFT__LOAD(&group->workers[i].parks, RELAXED);
@@ -48,13 +77,14 @@ static void add_group(struct weft__snapshot *snapshot, weft_group *group) {
 // NULL for a task of a group that is newer than the snapshot.
 static struct weft__task_view *add_task(struct weft__snapshot *snapshot, const weft_group *group,
                                         const char *name) {
-  size_t index = 0;
+  uint32_t index = 0;
   while (index < snapshot->groups.count && snapshot->groups.at[index].address != group) index++;
   if (index == snapshot->groups.count) return NULL;
   struct weft__task_view *view = WEFT__APPEND(snapshot, snapshot->tasks);
   if (!view) return NULL;
   view->group = index;
-  weft__copy_text(view->name, sizeof view->name, name);
+  view->name = weft__snapshot_keep_text(snapshot, name);
+  view->waits_for = "";
   return view;
 }
 
@@ -62,12 +92,20 @@ static bool is_submission(const weft_scope *scope, const weft_runtime *runtime) 
   return scope->outer == &runtime->cancelled;
 }
 
-static bool has_deadline(const weft_scope *scope, const weft_runtime *runtime) {
-  for (int depth = 0; !scope->timer && depth < MAX_DEPTH; depth++) {
-    if (!scope->outer || is_submission(scope, runtime)) return false;
-    scope = WEFT__CONTAINER(scope->outer, const weft_scope, cancelled);
+static weft_scope *outer_scope(const weft_scope *scope, const weft_runtime *runtime) {
+  if (!scope->outer || is_submission(scope, runtime)) return NULL;
+  return WEFT__CONTAINER(scope->outer, weft_scope, cancelled);
+}
+
+// The answer never changes, so each scope on the way keeps it, and deep chains are climbed once.
+static bool has_deadline(weft_scope *scope, const weft_runtime *runtime) {
+  const weft_scope *top = scope;
+  while (top && !top->timer && top->deadline_memo == UNKNOWN) top = outer_scope(top, runtime);
+  const bool has = top && (top->timer || top->deadline_memo == DEADLINE);
+  for (; scope != top; scope = outer_scope(scope, runtime)) {
+    scope->deadline_memo = has ? DEADLINE : NO_DEADLINE;
   }
-  return true;
+  return has;
 }
 
 static void note_what_it_holds_up(struct weft__task_view *view, struct weft__spawned *spawned) {
@@ -87,11 +125,12 @@ static bool is_parked(const struct weft__waiter *waiter) {
 static void note_wait(struct weft__snapshot *snapshot, struct weft__task_view *view,
                       const weft_task *task) {
   view->state = WEFT__IS_PARKED;
-  view->waiter = &task->waiter;
+  view->has_waiter = true;
+  view->changes = WEFT__LOAD(&task->listing.changes, RELAXED);
   snapshot->parked_stack_bytes +=
       (size_t)(task->fiber.bottom + task->fiber.size - (char *)task->fiber.saved);
   if (!task->source) return;
-  weft__copy_text(view->waits_for, sizeof view->waits_for, weft__waits_for(task));
+  view->waits_for = weft__snapshot_keep_text(snapshot, weft__waits_for(task));
   view->awaits = weft__pool_of_source(task->source);
   if (!view->awaits) view->awaits = weft__event_of_wait(task->source, task->source_arg);
   if (!view->awaits) view->awaits = task->source_arg;
@@ -131,7 +170,7 @@ static void add_fiber(struct weft__snapshot *snapshot, const weft_task *task) {
     view->state = WEFT__IS_RUNNING;
   } else if (WEFT__LOAD(&task->source, RELAXED) == &weft__blocking_source) {
     view->state = WEFT__IS_PARKED;
-    weft__copy_text(view->waits_for, sizeof view->waits_for, weft__blocking_source.name);
+    view->waits_for = weft__snapshot_keep_text(snapshot, weft__blocking_source.name);
   } else {
     view->state = WEFT__IS_READY;
   }
@@ -147,75 +186,102 @@ static void add_if_unstarted(struct weft__snapshot *snapshot, const weft_pool *p
   view->id = ++snapshot->last_id;
   view->state = WEFT__IS_UNSTARTED;
   view->rank = spawned->work.rank;
-  view->waiter = waiter;
   view->awaits = pool;
   view->has_deadline = has_deadline(weft__scope_of(spawned), spawned->work.group->runtime);
-  weft__copy_text(view->waits_for, sizeof view->waits_for, pool->gate.source.name);
+  view->waits_for = weft__snapshot_keep_text(snapshot, pool->gate.source.name);
   note_what_it_holds_up(view, spawned);
 }
 
-static size_t add_waiters(struct weft__snapshot *snapshot, const weft_pool *pool) {
+// A line that moves during a thaw could be followed for ever, so the rest of it is left out.
+static size_t add_waiters(struct walk *walk, const weft_pool *pool, int rank) {
   size_t count = 0;
+  if (!WEFT__LOAD(&pool->gate.lines[rank].first, RELAXED)) return 0;
   struct weft__reader *reader = weft__epoch_enter();
-  for (int rank = 0; rank < WEFT__RANKS; rank++) {
-    // Both pair with the swap that linked the cell.
-    for (const struct weft__cell *cell = WEFT__LOAD(&pool->gate.lines[rank].first, ACQUIRE); cell;
-         cell = WEFT__LOAD(&cell->next, ACQUIRE)) {
-      if (weft__cell_is_decided(cell)) continue;
-      count++;
-      add_if_unstarted(snapshot, pool, cell->waiter);
-    }
+  // Both pair with the swap that linked the cell.
+  for (const struct weft__cell *cell = WEFT__LOAD(&pool->gate.lines[rank].first, ACQUIRE); cell;
+       cell = WEFT__LOAD(&cell->next, ACQUIRE)) {
+    if (weft__cell_is_decided(cell)) continue;
+    count++;
+    add_if_unstarted(walk->snapshot, pool, cell->waiter);
+    if (pace(walk) && (walk->cursor.removed || weft__cell_is_decided(cell))) break;
   }
   weft__epoch_exit(reader);
   return count;
 }
 
-static void add_pool(struct weft__snapshot *snapshot, const weft_pool *pool) {
+static void add_pool(struct walk *walk, const weft_pool *pool) {
+  struct weft__snapshot *snapshot = walk->snapshot;
+  const size_t index = snapshot->pools.count;
   struct weft__pool_view *view = WEFT__APPEND(snapshot, snapshot->pools);
   if (!view) return;
-  weft__copy_text(view->name, sizeof view->name, pool->name);
+  view->name = weft__snapshot_keep_text(snapshot, pool->name);
   view->id = pool->listing.id;
   view->address = pool;
   view->size = pool->size;
-  view->idle = weft_pool_idle(pool);
-  view->waiters = add_waiters(snapshot, pool);
-  for (uint32_t slot = 0; slot < pool->size; slot++) {
+  if (snapshot->extent == WEFT__EVERYTHING) view->idle = weft_pool_idle(pool);
+  size_t waiters = 0;
+  for (int rank = 0; rank < WEFT__RANKS && !walk->cursor.removed; rank++) {
+    waiters += add_waiters(walk, pool, rank);
+  }
+  snapshot->pools.at[index].waiters = waiters;
+  // No cycle goes through a pool that nobody waits for.
+  if (snapshot->extent == WEFT__WAITS_ONLY && !waiters) return;
+  for (uint32_t slot = 0; !walk->cursor.removed && slot < pool->size; slot++, pace(walk)) {
     const void *owner = WEFT__LOAD(&pool->slots[slot].owner, RELAXED);
     struct weft__holding *holding = owner ? WEFT__APPEND(snapshot, snapshot->holdings) : NULL;
-    if (holding) *holding = (struct weft__holding){snapshot->pools.count - 1, owner};
+    if (holding) *holding = (struct weft__holding){index, owner};
   }
 }
 
-// Running tasks have gone on meanwhile. A task that is still parked was so all along, so a cycle
-// among those existed at one moment.
-static void settle(struct weft__snapshot *snapshot, struct weft__task_view *view) {
-  if (view->waiter && !is_parked(view->waiter)) {
-    view->state = WEFT__IS_READY;
-    view->waits_for[0] = '\0';
-    view->awaits = NULL;
-    view->has_deadline = false;
+static bool is_unchanged(const struct weft__task_view *view, const struct weft__listing *fiber) {
+  return fiber && fiber->id == view->id &&
+         is_parked(&WEFT__CONTAINER(fiber, weft_task, listing)->waiter) &&
+         WEFT__LOAD(&fiber->changes, RELAXED) == view->changes;
+}
+
+// Tasks have gone on meanwhile. One that is still in the same wait was so all along, so a cycle
+// among those existed at one moment. The views of fibers are in the order of their list.
+static void settle(struct walk *walk, size_t count) {
+  weft__cursor_rewind(&walk->cursor, WEFT__FIBERS);
+  for (size_t i = 0; i < count; pace(walk)) {
+    const struct weft__listing *fiber = weft__cursor_next(&walk->cursor);
+    for (; i < count; i++) {
+      struct weft__task_view *view = &walk->snapshot->tasks.at[i];
+      if (fiber && weft__id_is_older(fiber->id, view->id)) break;
+      if (view->has_waiter && !is_unchanged(view, fiber)) {
+        view->state = WEFT__IS_READY;
+        view->waits_for = "";
+        view->awaits = NULL;
+        view->has_deadline = false;
+      }
+      walk->snapshot->groups.at[view->group].running += view->state == WEFT__IS_RUNNING;
+      walk->snapshot->groups.at[view->group].parked += view->state == WEFT__IS_PARKED;
+    }
   }
-  snapshot->groups.at[view->group].running += view->state == WEFT__IS_RUNNING;
-  snapshot->groups.at[view->group].parked += view->state == WEFT__IS_PARKED;
 }
 
 void weft__snapshot_gather(struct weft__snapshot *snapshot) {
+  struct walk walk = {.snapshot = snapshot};
+  struct weft__cursor *cursor = &walk.cursor;
+  struct weft__listing *at;
   weft__registry_lock();
+  weft__cursor_open(cursor);
   weft__freeze();
-  struct weft__listing *at = NULL;
-  while ((at = weft__listed_after(WEFT__RUNTIMES, at))) {
+  for (weft__cursor_rewind(cursor, WEFT__RUNTIMES); (at = weft__cursor_next(cursor));) {
     weft_runtime *runtime = WEFT__CONTAINER(at, weft_runtime, listing);
     weft_group *group;
     for (int i = 0; (group = weft_runtime_group(runtime, i)); i++) add_group(snapshot, group);
   }
-  while ((at = weft__listed_after(WEFT__FIBERS, at))) {
+  for (weft__cursor_rewind(cursor, WEFT__FIBERS); (at = weft__cursor_next(cursor)); pace(&walk)) {
     add_fiber(snapshot, WEFT__CONTAINER(at, weft_task, listing));
   }
-  snapshot->last_id = weft__lists[WEFT__FIBERS].id;
-  while ((at = weft__listed_after(WEFT__POOLS, at))) {
-    add_pool(snapshot, WEFT__CONTAINER(at, weft_pool, listing));
+  const size_t started = snapshot->tasks.count;
+  snapshot->last_id = cursor->newest;
+  for (weft__cursor_rewind(cursor, WEFT__POOLS); (at = weft__cursor_next(cursor)); pace(&walk)) {
+    add_pool(&walk, WEFT__CONTAINER(at, weft_pool, listing));
   }
-  for (size_t i = 0; i < snapshot->tasks.count; i++) settle(snapshot, &snapshot->tasks.at[i]);
+  settle(&walk, started);
   weft__thaw();
+  weft__cursor_close(cursor);
   weft__registry_unlock();
 }

@@ -2,13 +2,22 @@
 
 #include "runtime/inspect/snapshot.h"
 
-// Says that whoever waits for `address`, or has lent to it, depends on `node`.
+// Up to this many edges for each node that they join, it is not worth making a set.
+enum { EDGES_PER_NODE = 8 };
+
+// A node that depends on `address`, or that the address stands for.
 struct entry {
   uintptr_t address;
   size_t node;
 };
 
 typedef WEFT__ARRAY(struct entry) entries;
+
+// The entries with one address.
+struct run {
+  const struct entry *at;
+  size_t count;
+};
 
 static void enter(struct weft__snapshot *snapshot, entries *index, const void *address,
                   size_t node) {
@@ -26,66 +35,94 @@ static void sort(entries *index) {
   if (index->count) qsort(index->at, index->count, sizeof *index->at, by_address);
 }
 
-// Adds an edge to each node that is entered under `address`, and returns whether there was one.
-static bool link_to(struct weft__snapshot *snapshot, size_t from, const entries *index,
-                    const void *address) {
-  size_t low = 0, end;
+// The first entry whose address is no lower.
+static size_t search(const entries *index, uintptr_t address) {
+  size_t low = 0;
   for (size_t high = index->count; low < high;) {
     size_t middle = low + (high - low) / 2;
-    if (index->at[middle].address < (uintptr_t)address) {
+    if (index->at[middle].address < address) {
       low = middle + 1;
     } else {
       high = middle;
     }
   }
-  for (end = low; end < index->count && index->at[end].address == (uintptr_t)address; end++) {
-    struct weft__edge *edge = WEFT__APPEND(snapshot, snapshot->edges);
-    if (edge) *edge = (struct weft__edge){from, index->at[end].node};
+  return low;
+}
+
+static struct run find(const entries *index, uintptr_t address) {
+  const size_t first = search(index, address), end = search(index, address + 1);
+  return first < end ? (struct run){&index->at[first], end - first} : (struct run){0};
+}
+
+static void link_each(struct weft__snapshot *snapshot, struct run from, struct run to) {
+  for (size_t i = 0; i < from.count; i++) {
+    if (i && from.at[i].node == from.at[i - 1].node) continue;  // several leases of one pool
+    for (size_t j = 0; j < to.count; j++) {
+      struct weft__edge *edge = WEFT__APPEND(snapshot, snapshot->edges);
+      if (edge) *edge = (struct weft__edge){from.at[i].node, to.at[j].node};
+    }
   }
-  return end > low;
+}
+
+// Makes each of `sources` depend on the `targets` that have its address. Both are sorted.
+static void link_by_address(struct weft__snapshot *snapshot, const entries *sources,
+                            const entries *targets, bool needs_all) {
+  for (size_t i = 0; i < sources->count;) {
+    const struct run from = find(sources, sources->at[i].address);
+    const struct run to = find(targets, sources->at[i].address);
+    i += from.count;
+    if (from.count * to.count <= EDGES_PER_NODE * (from.count + to.count)) {
+      link_each(snapshot, from, to);
+      continue;
+    }
+    const struct run between = {&(struct entry){.node = weft__node_count(snapshot)}, 1};
+    struct weft__set *set = WEFT__APPEND(snapshot, snapshot->sets);
+    if (!set) return;
+    set->needs_all = needs_all;
+    link_each(snapshot, from, between);
+    link_each(snapshot, between, to);
+  }
 }
 
 static void link_waits(struct weft__snapshot *snapshot) {
   const size_t tasks = snapshot->tasks.count;
-  entries index = {0};
+  entries waiters = {0}, awaited = {0};
+  for (size_t i = 0; i < tasks; i++) enter(snapshot, &waiters, snapshot->tasks.at[i].awaits, i);
+  sort(&waiters);
   for (size_t i = 0; i < tasks; i++) {
     const struct weft__task_view *task = &snapshot->tasks.at[i];
     for (size_t j = 0; j < sizeof task->holds_up / sizeof *task->holds_up; j++) {
-      enter(snapshot, &index, task->holds_up[j], i);
+      const void *address = task->holds_up[j];
+      if (address && find(&waiters, (uintptr_t)address).count)
+        enter(snapshot, &awaited, address, i);
     }
   }
   for (size_t i = 0; i < snapshot->pools.count; i++) {
-    enter(snapshot, &index, snapshot->pools.at[i].address, tasks + i);
+    enter(snapshot, &awaited, snapshot->pools.at[i].address, tasks + i);
   }
-  sort(&index);
-  for (size_t i = 0; i < tasks; i++) link_to(snapshot, i, &index, snapshot->tasks.at[i].awaits);
-  free(index.at);
-}
-
-static int by_pool_and_owner(const void *left, const void *right) {
-  const struct weft__holding *a = left, *b = right;
-  if (a->pool != b->pool) return a->pool < b->pool ? -1 : 1;
-  return ((uintptr_t)a->owner > (uintptr_t)b->owner) - ((uintptr_t)a->owner < (uintptr_t)b->owner);
+  sort(&awaited);
+  link_by_address(snapshot, &waiters, &awaited, true);
+  free(waiters.at);
+  free(awaited.at);
 }
 
 static void link_holders(struct weft__snapshot *snapshot) {
-  struct weft__holding *holdings = snapshot->holdings.at;
-  if (!holdings) return;
-  entries index = {0};
+  if (!snapshot->holdings.count) return;
+  entries leases = {0}, owners = {0};
   for (size_t i = 0; i < snapshot->tasks.count; i++) {
-    enter(snapshot, &index, snapshot->tasks.at[i].owner, i);
+    enter(snapshot, &owners, snapshot->tasks.at[i].owner, i);
   }
-  sort(&index);
-  qsort(holdings, snapshot->holdings.count, sizeof *holdings, by_pool_and_owner);
-  bool found = false;
+  sort(&owners);
   for (size_t i = 0; i < snapshot->holdings.count; i++) {
-    if (i == 0 || by_pool_and_owner(&holdings[i - 1], &holdings[i]) != 0) {
-      found =
-          link_to(snapshot, snapshot->tasks.count + holdings[i].pool, &index, holdings[i].owner);
-    }
-    snapshot->pools.at[holdings[i].pool].held_by_tasks += found;
+    const struct weft__holding *holding = &snapshot->holdings.at[i];
+    if (!find(&owners, (uintptr_t)holding->owner).count) continue;
+    snapshot->pools.at[holding->pool].held_by_tasks++;
+    enter(snapshot, &leases, holding->owner, snapshot->tasks.count + holding->pool);
   }
-  free(index.at);
+  sort(&leases);
+  link_by_address(snapshot, &leases, &owners, false);
+  free(leases.at);
+  free(owners.at);
 }
 
 static void reserve(struct weft__neighbours *neighbours, size_t **memory) {

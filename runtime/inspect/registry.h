@@ -12,7 +12,8 @@ enum weft__list { WEFT__RUNTIMES, WEFT__FIBERS, WEFT__POOLS, WEFT__LISTS };
 struct weft__listing {
   struct weft__listing *next;
   struct weft__listing *last;
-  uint32_t id;  // from 1 in each list
+  uint32_t id;       // from 1 in each list
+  uint32_t changes;  // a fiber's starts, ends, parks and resumptions while it is watched
 };
 
 // Each is the head of a ring, oldest first, and its `id` is the newest that was given out.
@@ -25,11 +26,25 @@ void weft__registry_remove(struct weft__listing *listing);
 void weft__registry_lock(void);
 void weft__registry_unlock(void);
 
-// The listing after `listing`, the first after NULL, and NULL after the last. Under the lock.
-static inline struct weft__listing *weft__listed_after(enum weft__list list,
-                                                       const struct weft__listing *listing) {
-  struct weft__listing *next = listing ? listing->next : weft__lists[list].next;
-  return next == &weft__lists[list] ? NULL : next;
+// A place in a list, which stays valid when the lock is released. Each call is under the lock.
+struct weft__cursor {
+  struct weft__cursor *next;
+  struct weft__listing *head;
+  struct weft__listing *at;
+  uint32_t newest;  // later listings are left out, so that a walk ends
+  bool removed;     // the listing that it last gave has left the list
+};
+
+void weft__cursor_open(struct weft__cursor *cursor);
+void weft__cursor_close(struct weft__cursor *cursor);
+// Moves to before the first listing.
+void weft__cursor_rewind(struct weft__cursor *cursor, enum weft__list list);
+// NULL after the last.
+struct weft__listing *weft__cursor_next(struct weft__cursor *cursor);
+
+// Allows for ids that wrap around.
+static inline bool weft__id_is_older(uint32_t id, uint32_t other) {
+  return (int32_t)(id - other) < 0;
 }
 
 WEFT__END

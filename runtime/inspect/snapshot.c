@@ -5,24 +5,40 @@
 #include "runtime/inspect/output.h"
 #include "runtime/system.h"
 
-// The capacity is the count rounded up to a power of two.
-void *weft__array_append(struct weft__snapshot *snapshot, void *at, size_t *count, size_t size) {
-  char *elements;
+bool weft__array_reserve(struct weft__snapshot *snapshot, void *at, size_t *capacity, size_t count,
+                         size_t size) {
+  if (count <= *capacity) return true;
+  void *elements;
   memcpy(&elements, at, sizeof elements);
-  if ((*count & (*count - 1)) == 0) {
-    char *larger = realloc(elements, (*count ? 2 * *count : 1) * size);
-    if (!larger) {
-      snapshot->incomplete = true;
-      return NULL;
-    }
-    elements = larger;
-    memcpy(at, &elements, sizeof elements);
+  const size_t larger = count + count / 2;
+  void *moved = realloc(elements, larger * size);
+  if (!moved) {
+    snapshot->incomplete = true;
+    return false;
   }
-  return memset(elements + (*count)++ * size, 0, size);
+  memcpy(at, &moved, sizeof moved);
+  *capacity = larger;
+  return true;
 }
 
-weft_status weft__snapshot_take(struct weft__snapshot *snapshot) {
-  *snapshot = (struct weft__snapshot){0};
+// Most tasks share a few names, so the latest copy from the same address is tried first.
+const char *weft__snapshot_keep_text(struct weft__snapshot *snapshot, const char *text) {
+  if (!text) return "";
+  const char **recent = &snapshot->recent_texts[(uintptr_t)text % WEFT__RECENT_TEXTS];
+  if (*recent && strncmp(*recent, text, WEFT__NAME_SIZE - 1) == 0) return *recent;
+  const size_t size = strnlen(text, WEFT__NAME_SIZE - 1) + 1;
+  char **copy = WEFT__APPEND(snapshot, snapshot->texts);
+  if (copy) *copy = malloc(size);
+  if (!copy || !*copy) {
+    snapshot->incomplete = true;
+    return "";
+  }
+  weft__copy_text(*copy, size, text);
+  return *recent = *copy;
+}
+
+weft_status weft__snapshot_take(struct weft__snapshot *snapshot, enum weft__extent extent) {
+  *snapshot = (struct weft__snapshot){.extent = extent};
   weft__snapshot_gather(snapshot);
   if (!snapshot->incomplete) weft__snapshot_link(snapshot);
   if (!snapshot->incomplete) weft__snapshot_find_deadlocks(snapshot);
@@ -34,6 +50,9 @@ void weft__snapshot_free(struct weft__snapshot *snapshot) {
   free(snapshot->tasks.at);
   free(snapshot->pools.at);
   free(snapshot->holdings.at);
+  for (size_t i = 0; i < snapshot->texts.count; i++) free(snapshot->texts.at[i]);
+  free(snapshot->texts.at);
+  free(snapshot->sets.at);
   free(snapshot->nodes);
   free(snapshot->edges.at);
   free(snapshot->neighbours);
@@ -49,7 +68,7 @@ weft_status weft__snapshot_check_output(const FILE *file, weft_format format) {
 weft_status weft_snapshot_write(FILE *file, weft_format format) {
   WEFT_TRY(weft__snapshot_check_output(file, format));
   struct weft__snapshot snapshot;
-  weft_status status = weft__snapshot_take(&snapshot);
+  weft_status status = weft__snapshot_take(&snapshot, WEFT__EVERYTHING);
   if (!status) {
     flockfile(file);
     if (format == WEFT_FORMAT_TEXT) weft__snapshot_write_text(&snapshot, file);

@@ -43,15 +43,24 @@ static void write_pool(const struct weft__snapshot *snapshot, size_t index, FILE
   fprintf(file, "\\n%zu of %zu idle, %zu waiting\"];\n", pool->idle, pool->size, pool->waiters);
 }
 
+static const char *relation(const struct weft__snapshot *snapshot, size_t from) {
+  if (weft__set_id(snapshot, from)) return "";
+  return weft__is_task(snapshot, from) ? "waits for" : "held by";
+}
+
 void weft__snapshot_write_graphviz(const struct weft__snapshot *snapshot, FILE *file) {
   fputs("digraph weft {\n", file);
   for (size_t i = 0; i < snapshot->groups.count; i++) write_group(snapshot, i, file);
   for (size_t i = 0; i < snapshot->pools.count; i++) write_pool(snapshot, i, file);
+  for (size_t node = weft__first_set(snapshot); node < weft__node_count(snapshot); node++) {
+    fprintf(file, "  n%zu [shape=point, color=%s];\n", node,
+            colour(snapshot->nodes[node].deadlocked));
+  }
   for (size_t i = 0; i < snapshot->edges.count; i++) {
     const struct weft__edge edge = snapshot->edges.at[i];
     fprintf(file, "  n%zu -> n%zu [color=%s, label=\"%s\"];\n", edge.from, edge.to,
             colour(snapshot->nodes[edge.from].deadlocked && snapshot->nodes[edge.to].deadlocked),
-            weft__is_task(snapshot, edge.from) ? "waits for" : "held by");
+            relation(snapshot, edge.from));
   }
   fputs("}\n", file);
 }

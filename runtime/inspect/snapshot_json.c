@@ -10,7 +10,9 @@ static const char *truth(bool value) {
 }
 
 static void write_reference(const struct weft__snapshot *snapshot, size_t node, FILE *file) {
-  if (weft__is_task(snapshot, node)) {
+  if (weft__set_id(snapshot, node)) {
+    fprintf(file, "{\"set\":%zu}", weft__set_id(snapshot, node));
+  } else if (weft__is_task(snapshot, node)) {
     fprintf(file, "{\"task\":%" PRIu32 "}", snapshot->tasks.at[node].id);
   } else {
     fprintf(file, "{\"pool\":%" PRIu32 "}", snapshot->pools.at[node - snapshot->tasks.count].id);
@@ -64,6 +66,13 @@ static void write_pool(const struct weft__snapshot *snapshot, size_t index, FILE
   fputc('}', file);
 }
 
+static void write_set(const struct weft__snapshot *snapshot, size_t index, FILE *file) {
+  const size_t node = weft__first_set(snapshot) + index;
+  fprintf(file, "{\"id\":%zu", weft__set_id(snapshot, node));
+  write_references(snapshot, "tasks", &snapshot->nodes[node].targets, file);
+  fputc('}', file);
+}
+
 static void write_cycle(const struct weft__snapshot *snapshot, size_t index, FILE *file) {
   const size_t first = snapshot->cycles.at[index];
   size_t node = first;
@@ -91,6 +100,7 @@ void weft__snapshot_write_json(const struct weft__snapshot *snapshot, FILE *file
   write_array(snapshot, "groups", snapshot->groups.count, write_group, file);
   write_array(snapshot, "tasks", snapshot->tasks.count, write_task, file);
   write_array(snapshot, "pools", snapshot->pools.count, write_pool, file);
+  write_array(snapshot, "sets", snapshot->sets.count, write_set, file);
   write_array(snapshot, "deadlocks", snapshot->cycles.count, write_cycle, file);
   fputs("}\n", file);
 }

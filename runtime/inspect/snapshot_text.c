@@ -7,8 +7,10 @@
 enum { LISTED = 8 };
 
 static void write_node(const struct weft__snapshot *snapshot, size_t node, FILE *file) {
-  const char *name;
-  if (weft__is_task(snapshot, node)) {
+  const char *name = "";
+  if (weft__set_id(snapshot, node)) {
+    fprintf(file, "set #%zu", weft__set_id(snapshot, node));
+  } else if (weft__is_task(snapshot, node)) {
     const struct weft__task_view *task = &snapshot->tasks.at[node];
     fprintf(file, "%s #%" PRIu32, task->is_job ? "job" : "task", task->id);
     name = task->name;
@@ -86,6 +88,11 @@ void weft__snapshot_write_text(const struct weft__snapshot *snapshot, FILE *file
           snapshot->parked_stack_bytes >> 10);
   for (size_t i = 0; i < snapshot->groups.count; i++) write_group(snapshot, i, file);
   for (size_t i = 0; i < snapshot->pools.count; i++) write_pool(snapshot, i, file);
+  for (size_t node = weft__first_set(snapshot); node < weft__node_count(snapshot); node++) {
+    write_node(snapshot, node, file);
+    write_list(snapshot, ": ", &snapshot->nodes[node].targets, file);
+    fputc('\n', file);
+  }
   for (size_t i = 0; i < snapshot->cycles.count; i++) {
     weft__snapshot_write_cycle(snapshot, snapshot->cycles.at[i], file);
     fputc('\n', file);

@@ -23,7 +23,7 @@ void weft__thaw(void) {
 // A later freeze has seen what this thread did before it came here, so snapshots cannot starve it.
 void weft__await_thaw(void) {
   const uint32_t first = WEFT__LOAD(&weft__watchers, ACQUIRE);  // both pair with weft__thaw
-  for (uint32_t seen = first; seen & WEFT__FROZEN && (seen ^ first) <= WEFT__TRACING;
+  for (uint32_t seen = first; seen & WEFT__FROZEN && (seen ^ first) < WEFT__FROZEN;
        seen = WEFT__LOAD(&weft__watchers, ACQUIRE)) {
     weft__futex_wait(&weft__watchers, seen, WEFT__NEVER);
   }
@@ -62,6 +62,8 @@ static const char *name_of(const weft_task *task) {
 
 void weft__note_task(weft_task *task, enum weft__trace_kind kind) {
   weft__await_thaw();
+  WEFT__STORE(&task->listing.changes, task->listing.changes + 1, RELAXED);
+  if (!(WEFT__LOAD(&weft__watchers, RELAXED) & WEFT__TRACING)) return;
   struct weft__trace_event event = event_on(weft__worker_of(task), kind);
   event.task = task->listing.id;
   const char *name = name_of(task);

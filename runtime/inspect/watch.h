@@ -14,7 +14,12 @@
 struct weft__worker;
 
 // Above these, the word counts thaws.
-enum { WEFT__TRACING = 1, WEFT__FROZEN = 2, WEFT__WATCHING = 3 };
+enum {
+  WEFT__TRACING = 1,
+  WEFT__WALKING = 2,  // some cursor of the registry is open, so tasks count their changes
+  WEFT__FROZEN = 4,
+  WEFT__WATCHING = 7,
+};
 
 extern uint32_t weft__watchers;
 
