@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "runtime/flow/run.h"
+#include "runtime/status.h"
 
 const weft_error weft__flow_no_memory = {WEFT_NO_MEMORY, 0, "no memory for a flow"};
 const weft_error weft__flow_too_deep = {WEFT_FULL, 0, "flows nest deeper than WEFT_MAX_FLOW_DEPTH"};
@@ -16,7 +17,7 @@ __attribute__((noinline)) weft_flow *weft__flow_spoil(weft_flow *flow, weft_stat
 }
 
 weft_flow *weft__flow_refuse(weft_flow *flow, const char *why) {
-  return weft__flow_spoil(flow, weft_fail(WEFT_INVALID, 0, "%s", why));
+  return weft__flow_spoil(flow, weft__fail_verbatim(WEFT_INVALID, 0, why));
 }
 
 weft_flow *weft__flow_create(void) {

@@ -6,14 +6,13 @@
 #include "runtime/inspect/snapshot.h"
 #include "runtime/runtime.h"
 #include "runtime/sleep.h"
+#include "runtime/status.h"
 
 // Long enough that a runtime which only pauses between bursts never pays for a snapshot.
 #define QUIET WEFT_SECOND
 
 // The next look waits this many times the processor time that the last one took.
 enum { REST = 200 };
-
-enum { MESSAGE_SIZE = 512 };
 
 // How many of its targets must be able to go on before the node can. A task needs all of them: a
 // scope ends with its last child. A pool needs one, or none if some slot is in no task's hands.
@@ -87,13 +86,13 @@ void weft__snapshot_find_deadlocks(struct weft__snapshot *snapshot) {
 }
 
 static weft_status describe(const struct weft__snapshot *snapshot, size_t first) {
-  char message[MESSAGE_SIZE] = "deadlock";
+  char message[WEFT__MESSAGE_SIZE] = "deadlock";
   FILE *file = fmemopen(message, sizeof message - 1, "w");
   if (file) {
     weft__snapshot_write_cycle(snapshot, first, file);
     fclose(file);
   }
-  return weft_fail(WEFT_FAILED, EDEADLK, "%s", message);
+  return weft__fail_verbatim(WEFT_FAILED, EDEADLK, message);
 }
 
 // The first cycle, of those that start in `runtime` if that is given.

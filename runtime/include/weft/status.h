@@ -44,8 +44,11 @@ typedef struct weft_error {
 typedef const weft_error *weft_status;
 
 // Makes an error, with a message formatted as by printf and cut at 511 bytes. Equal errors share
-// one record. Past 65,536 different ones, a new error keeps only its code. A `static const
-// weft_error` of your own is a status too. Any thread.
+// one record. A `static const weft_error` of your own is a status too. Any thread.
+//
+// Records are never freed, so past 65,536 of them each format has an allowance for each code: 32
+// more messages in full, then 256 with only their %s filled in, and then the format's own text.
+// `code` and `native` are always kept, at about 50 bytes for each new value of `native`.
 __attribute__((format(printf, 3, 4), returns_nonnull, cold)) weft_status
 weft_fail(weft_code code, int native, const char *format, ...);
 
