@@ -89,7 +89,7 @@ weft_status weft_runtime_create(const weft_runtime_options *options, weft_runtim
   if (!result) return WEFT__ERROR(WEFT_INVALID, "weft_runtime_create: runtime is NULL");
   *result = NULL;
   WEFT_TRY(check(options));
-  WEFT_TRY(weft__inspect_set_up());
+  WEFT_TRY(weft__inspect_set_up(!options->no_overflow_report));
   struct weft__cpus cpus;
   WEFT_TRY(weft__cpus_from_list(NULL, 0, &cpus));
   weft_runtime *runtime = weft__allocate_lines(sizeof *runtime);

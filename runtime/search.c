@@ -4,6 +4,7 @@
 #include "runtime/poller.h"
 #include "runtime/ready.h"
 #include "runtime/runtime.h"
+#include "runtime/signal_mask.h"
 #include "runtime/sleep.h"
 #include "runtime/stream.h"
 
@@ -98,6 +99,7 @@ static struct weft__work *search(struct weft__worker *worker) {
     if (weft__group_is_stopping(group)) return NULL;
     if (weft__has_pending_polls(group)) weft__monitor_take_over(worker->runtime);
     weft__lookout_arm(worker->runtime);
+    weft__deliver_raised_signals();
     weft__watch_worker(worker, WEFT__TRACE_SLEEP, NULL);
     weft__sleep(group);
     weft__watch_worker(worker, WEFT__TRACE_WAKE, NULL);

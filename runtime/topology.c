@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/signal_mask.h"
+
 static bool has(const struct weft__cpus *cpus, long cpu) {
   return cpu >= 0 && CPU_ISSET_S((size_t)cpu, sizeof cpus->set, cpus->set);
 }
@@ -119,13 +121,25 @@ int weft__cpu_quota(const char *root) {
   return tightest == INT_MAX ? 0 : (int)tightest;
 }
 
-weft_status weft__thread_start(pthread_t *thread, const char *name, const struct weft__cpus *cpus,
-                               void *(*main)(void *arg), void *arg) {
+// Returns an errno value.
+static int create(pthread_t *thread, const struct weft__cpus *cpus, void *(*main)(void *arg),
+                  void *arg) {
+  sigset_t blocked;
+  void *start = weft__masked_start_make(main, arg, &blocked);
+  if (!start) return ENOMEM;
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   int error = cpus ? pthread_attr_setaffinity_np(&attributes, sizeof cpus->set, cpus->set) : 0;
-  if (!error) error = pthread_create(thread, &attributes, main, arg);
+  if (!error) error = pthread_attr_setsigmask_np(&attributes, &blocked);
+  if (!error) error = pthread_create(thread, &attributes, weft__masked_main, start);
   pthread_attr_destroy(&attributes);
+  if (error) weft__masked_start_discard(start);
+  return error;
+}
+
+weft_status weft__thread_start(pthread_t *thread, const char *name, const struct weft__cpus *cpus,
+                               void *(*main)(void *arg), void *arg) {
+  const int error = create(thread, cpus, main, arg);
   if (error == EINVAL) {
     return weft_fail(WEFT_INVALID, error, "thread %s may run on none of the CPUs in cpus", name);
   }

@@ -31,7 +31,8 @@ void weft__cpus_keep_node(struct weft__cpus *cpus, const char *root, int node);
 // The tightest CPU quota of the process's cgroup and its ancestors, rounded up; 0 if there is none.
 int weft__cpu_quota(const char *root);
 
-// `cpus` may be NULL. The kernel keeps the first 15 bytes of `name`.
+// `cpus` may be NULL. The kernel keeps the first 15 bytes of `name`. The thread takes none of the
+// program's signals; see signal_mask.h.
 weft_status weft__thread_start(pthread_t *thread, const char *name, const struct weft__cpus *cpus,
                                void *(*main)(void *arg), void *arg);
 

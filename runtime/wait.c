@@ -90,6 +90,7 @@ static weft_status thread_wait(weft_duration timeout, const struct weft__source 
                                void *arg) {
   struct weft__waiter waiter = {0};
   weft_status status = source->enlist(arg, &waiter);
+  weft__blocking_count_wait(1);
   if (!status && !thread_await(&waiter, weft__after(weft__now(), timeout))) {
     if (source->withdraw(arg)) {
       status = &expired;
@@ -97,6 +98,7 @@ static weft_status thread_wait(weft_duration timeout, const struct weft__source 
       thread_await(&waiter, WEFT__NEVER);
     }
   }
+  weft__blocking_count_wait(-1);
   weft__watch_point();
   return status;
 }

@@ -9,10 +9,24 @@
 
 static struct sigaction previous;
 static pthread_key_t mapped_stack;
-static bool has_key;
+// The thread's weft__this_thread(). In a library from dlopen(), a thread's first use of a
+// thread-local variable calls malloc(), so the handler uses none.
+static pthread_key_t own_state;
+static bool has_keys;
+
+// All that the handler calls outside this file. The loader fills in data as it loads a library,
+// whereas it may bind a call only when that is first made, under its lock.
+static const volatile struct {
+  __typeof__(write) *write;
+  __typeof__(strlen) *strlen;
+  __typeof__(raise) *raise;
+  __typeof__(sigaction) *set_action;
+  __typeof__(pthread_getspecific) *get_specific;
+  int *(*error_number)(void);
+} libc = {write, strlen, raise, sigaction, pthread_getspecific, __errno_location};
 
 static void say(const char *text) {
-  if (write(STDERR_FILENO, text, strlen(text)) < 0) return;  // there is nobody to tell
+  if (libc.write(STDERR_FILENO, text, libc.strlen(text)) < 0) return;  // there is nobody to tell
 }
 
 static void say_number(size_t number) {
@@ -47,8 +61,8 @@ static void hand_on(int signal, siginfo_t *info, void *context) {
   if (previous.sa_handler == SIG_IGN && was_sent) return;
   if (previous.sa_handler == SIG_DFL || previous.sa_handler == SIG_IGN ||
       (unsigned)previous.sa_flags & SA_RESETHAND) {
-    sigaction(signal, &previous, NULL);
-    if (was_sent) raise(signal);  // a fault happens again by itself
+    libc.set_action(signal, &previous, NULL);
+    if (was_sent) libc.raise(signal);  // a fault happens again by itself
   } else if (previous.sa_flags & SA_SIGINFO) {
     previous.sa_sigaction(signal, info, context);
   } else {
@@ -57,14 +71,15 @@ static void hand_on(int signal, siginfo_t *info, void *context) {
 }
 
 static void on_fault(int signal, siginfo_t *info, void *context) {
-  int saved = errno;
-  const struct weft__worker *worker = weft__this_thread()->worker;
+  int saved = *libc.error_number();
+  const struct weft__thread *thread = libc.get_specific(own_state);
+  const struct weft__worker *worker = thread ? thread->worker : NULL;
   if (worker && info->si_code > 0) {
     // A task that is leaving its thread is no longer `running`, but is still on its stack.
     if (is_in_guard(worker->running, info->si_addr)) report(worker->running);
     if (is_in_guard(worker->handover.task, info->si_addr)) report(worker->handover.task);
   }
-  errno = saved;
+  *libc.error_number() = saved;
   hand_on(signal, info, context);
 }
 
@@ -73,8 +88,13 @@ static void unmap_stack(void *memory) {
   munmap(memory, WEFT__SIGNAL_STACK_SIZE);
 }
 
+void weft__overflow_prepare(void) {
+  has_keys = pthread_key_create(&mapped_stack, unmap_stack) == 0 &&
+             pthread_key_create(&own_state, NULL) == 0;
+}
+
 void weft__overflow_install(void) {
-  has_key = pthread_key_create(&mapped_stack, unmap_stack) == 0;
+  if (!has_keys) return;
   sigaction(SIGSEGV, NULL, &previous);
   const int kept = previous.sa_flags & (SA_NODEFER | SA_RESTART);
   const struct sigaction action = {.sa_sigaction = on_fault,
@@ -84,6 +104,7 @@ void weft__overflow_install(void) {
 }
 
 bool weft__signal_stack_begin(void *memory) {
+  if (has_keys) pthread_setspecific(own_state, weft__this_thread());
   stack_t present;
   const stack_t stack = {.ss_sp = memory, .ss_size = WEFT__SIGNAL_STACK_SIZE};
   return sigaltstack(NULL, &present) == 0 && present.ss_flags & SS_DISABLE &&
@@ -96,7 +117,7 @@ void weft__signal_stack_end(void) {
 
 // If this fails, an overflow on this thread still hits its guard, but says nothing.
 void weft__signal_stack_map(void) {
-  if (!has_key) return;
+  if (!has_keys) return;
   void *memory = mmap(NULL, WEFT__SIGNAL_STACK_SIZE, PROT_READ | PROT_WRITE,
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
   if (memory == MAP_FAILED) return;

@@ -8,11 +8,12 @@
 // Room for the kernel's frame with every vector register, and for the program's own crash handler.
 enum { WEFT__SIGNAL_STACK_SIZE = 128 << 10 };
 
-// Once for the process.
+// Each at most once for the process, and in this order.
+void weft__overflow_prepare(void);
 void weft__overflow_install(void);
 
-// Gives the thread a stack for signals, unless it has one, and returns whether it did. The thread
-// must call weft__signal_stack_end before that memory goes.
+// Makes the thread known to the handler. Gives it a stack for signals, unless it has one, and
+// returns whether it did. It must call weft__signal_stack_end before that memory goes.
 bool weft__signal_stack_begin(void *memory);
 void weft__signal_stack_end(void);
 

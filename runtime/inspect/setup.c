@@ -10,6 +10,7 @@
 #include "runtime/inspect/overflow.h"
 
 static weft_status outcome;
+static bool overflow_report_is_off;
 static FILE *trace_file;
 static pid_t traced_process;
 
@@ -44,14 +45,25 @@ static weft_status trace_until_exit(const char *path) {
   return WEFT_OK;
 }
 
+static weft_status read_overflow_report(const char *value) {
+  if (!value || !*value || strcmp(value, "on") == 0) return WEFT_OK;
+  overflow_report_is_off = strcmp(value, "off") == 0;
+  if (overflow_report_is_off) return WEFT_OK;
+  return weft_fail(WEFT_INVALID, 0, "WEFT_OVERFLOW_REPORT is \"%.64s\", but must be on or off",
+                   value);
+}
+
 static void set_up(void) {
-  weft__overflow_install();
-  outcome = serve_snapshots(secure_getenv("WEFT_SNAPSHOT"));
+  weft__overflow_prepare();
+  outcome = read_overflow_report(secure_getenv("WEFT_OVERFLOW_REPORT"));
+  if (!outcome) outcome = serve_snapshots(secure_getenv("WEFT_SNAPSHOT"));
   if (!outcome) outcome = trace_until_exit(secure_getenv("WEFT_TRACE"));
 }
 
-weft_status weft__inspect_set_up(void) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
+weft_status weft__inspect_set_up(bool report_overflows) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT, installed = PTHREAD_ONCE_INIT;
   pthread_once(&once, set_up);
+  if (!outcome && report_overflows && !overflow_report_is_off)
+    pthread_once(&installed, weft__overflow_install);
   return outcome;
 }

@@ -1,10 +1,10 @@
 #ifndef WEFT_RUNTIME_INSPECT_SETUP_H_
 #define WEFT_RUNTIME_INSPECT_SETUP_H_
 
-#include <weft/status.h>
+#include <weft/types.h>
 
-// The first call installs the overflow report, and acts on the environment variables of
-// <weft/inspect.h>. Every call returns how that went.
-weft_status weft__inspect_set_up(void);
+// The first call acts on the environment variables of <weft/inspect.h>, and every call returns how
+// that went. The first with `report_overflows` installs that report.
+weft_status weft__inspect_set_up(bool report_overflows);
 
 #endif

@@ -68,6 +68,27 @@ TEST_F(ProcessDeathTest, TheProgramsOwnHandlerStillRuns) {
               testing::ExitedWithCode(42), "stack overflow");
 }
 
+TEST_F(ProcessDeathTest, TheOverflowReportCanBeLeftOut) {
+  auto handler = [] {
+    struct sigaction action = {};
+    sigaction(SIGSEGV, nullptr, &action);
+    return action.sa_handler;
+  };
+  InOwnProcess([&] {
+    const auto before = handler();
+    Start(1, {.no_overflow_report = true});
+    EXPECT_EQ(handler(), before);
+    Start(1);
+    EXPECT_NE(handler(), before);
+  });
+  InOwnProcess([&] {
+    const auto before = handler();
+    setenv("WEFT_OVERFLOW_REPORT", "off", 1);
+    Start(1);
+    EXPECT_EQ(handler(), before);
+  });
+}
+
 TEST_F(ProcessDeathTest, ASignalWritesASnapshot) {
   InOwnProcess([&] {
     std::string path = ScratchFile("snapshot");
@@ -110,7 +131,7 @@ TEST_F(ProcessDeathTest, TheEnvironmentAsksForATrace) {
 }
 
 TEST_F(ProcessDeathTest, BadValuesInTheEnvironmentAreRefusedByName) {
-  for (const char *name : {"WEFT_SNAPSHOT", "WEFT_TRACE"}) {
+  for (const char *name : {"WEFT_SNAPSHOT", "WEFT_TRACE", "WEFT_OVERFLOW_REPORT"}) {
     InOwnProcess([&] {
       setenv(name, "/dev/null/nonsense", 1);
       EXPECT_FAILS(weft_runtime_create(nullptr, &runtime), WEFT_INVALID, name);

@@ -166,7 +166,7 @@ TEST_F(BlockingCalls, PastTheLimitTheyQueue) {
   weft_event go = {};
   auto call = [&] {
     calls.Enter();
-    EXPECT_OK(weft_event_wait(nullptr, &go, kPatience));
+    while (!weft_event_is_set(&go)) usleep(20'000);
     calls.Leave();
   };
   for (int i = 0; i < 600; i++)

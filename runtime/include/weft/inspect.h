@@ -1,9 +1,10 @@
 // Seeing inside a process that uses Weft: snapshots, deadlocks and traces. Each covers all of the
 // process's runtimes and pools. Nothing here may be called from a signal handler.
 //
-// Two environment variables, read when the first runtime is made, serve an unchanged program:
+// Three environment variables, read when the first runtime is made, serve an unchanged program:
 //   WEFT_SNAPSHOT=text|json|graphviz  write a snapshot to stderr on each SIGUSR1
 //   WEFT_TRACE=FILE                   trace from then on, and write FILE at exit
+//   WEFT_OVERFLOW_REPORT=off          install no SIGSEGV handler
 #ifndef WEFT_INSPECT_H_
 #define WEFT_INSPECT_H_
 

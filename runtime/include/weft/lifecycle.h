@@ -1,4 +1,8 @@
 // Creating, pausing and ending a runtime. A program may have several.
+//
+// A runtime's threads block the program's signals, all but faults, profilers' and those that I/O
+// causes. A child that a task starts by posix_spawn, system or popen inherits that mask: see
+// "Signals" in docs/debugging.md.
 #ifndef WEFT_LIFECYCLE_H_
 #define WEFT_LIFECYCLE_H_
 
@@ -28,6 +32,9 @@ typedef struct weft_runtime_options {
   // Gets each error that nobody waits for, cancellations aside. The default prints it to stderr.
   void (*on_error)(void *arg, weft_status status);
   void *on_error_arg;
+  // Installs no SIGSEGV handler, so a stack overflow crashes without naming its task. The handler
+  // is the process's: any runtime without this installs it.
+  bool no_overflow_report;
 } weft_runtime_options;
 
 // `options` may be NULL. Any thread.

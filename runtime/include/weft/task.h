@@ -65,7 +65,8 @@ WEFT_MUST_CHECK weft_status weft_sleep(weft_task *task, weft_duration duration);
 WEFT_MUST_CHECK weft_status weft_move(weft_task *task, weft_group *group);
 
 // Runs `call`, which may block, on a spare thread with the task's device selected, and returns its
-// status and errno. Up to 512 run at once. Tasks only; parks, whatever is cancelled.
+// status and errno. Up to 512 run at once, and more if those wait in Weft, so calls may nest. Tasks
+// only; parks, whatever is cancelled.
 WEFT_MUST_CHECK weft_status weft_blocking_call(weft_task *task, weft_status (*call)(void *arg),
                                                void *arg);
 
