@@ -2,6 +2,10 @@
 
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
 
+# For any code that runs in a task: a large frame then touches each page in turn, and so cannot step
+# over its stack's guard. Bazel has no way for a library to pass a flag to those that depend on it.
+STACK_COPTS = ["-fstack-clash-protection"]
+
 def language_options(srcs, copts):
     """Attributes for a target that is all C11 or, if any source ends in .cc, all C++20.
 
@@ -14,7 +18,7 @@ def language_options(srcs, copts):
     """
     cxx = type(srcs) == "list" and any([src.endswith(".cc") for src in srcs])
     return {
-        "copts": (["-std=c++20"] if cxx else ["-std=c11", "-D_GNU_SOURCE"]) + copts,
+        "copts": (["-std=c++20"] if cxx else ["-std=c11", "-D_GNU_SOURCE"]) + STACK_COPTS + copts,
         "linkstatic": True,
         "srcs": srcs,
     }

@@ -24,6 +24,47 @@ opens_with_dlopen() {
   ./a.out "$prefix/lib/lib$1.so.0"
 }
 
+linking=$sources/linking
+shared() { "$@" $(pkg-config --cflags --libs weft-runtime); }
+
+unloads_a_static_plugin() {
+  cc -fPIC -shared "$linking/plugin.c" -o static.so $(pkg-config --cflags weft-runtime) \
+    "$prefix/lib/libweft-runtime.a" -lck
+  cc "$linking/host.c"
+  ./a.out ./static.so
+}
+
+parks_in_catch_blocks_of_plugins() {
+  shared cc -fPIC -shared "$linking/plugin.c" -o c.so
+  shared c++ -fPIC -shared "$linking/catches.cc" -o cxx.so
+  shared c++ -fPIC -shared "$linking/catches.cc" -o own.so -static-libstdc++ -Wl,--exclude-libs,ALL
+  cp own.so another.so
+  cc "$linking/host.c"
+  ./a.out ./c.so ./own.so ./cxx.so ./another.so ./own.so ./c.so
+}
+
+parks_in_catch_blocks_with_static_libstdcxx() {
+  shared c++ "$linking/catches.cc" -static-libstdc++ -Wl,--exclude-libs,ALL
+  ./a.out
+  c++ -static -Wl,--fatal-warnings "$linking/catches.cc" $(pkg-config --static --cflags --libs weft-runtime)
+  ./a.out
+}
+
+keeps_exception_types() {
+  shared c++ -fvisibility=hidden -fPIC -shared -DLIBRARY "$linking/hidden.cc" -o hidden.so
+  shared c++ -fvisibility=hidden "$linking/hidden.cc" ./hidden.so
+  ./a.out
+}
+
+stops_large_frames_at_the_guard() {
+  shared cc "$linking/large_frame.c"
+  has 'stack overflow in task' "$(./a.out 2>&1)"
+}
+
+gives_nvcc_its_flags() {
+  "$("$dev" toolkit)/bin/nvcc" -x cu -c "$linking/catches.cc" $(pkg-config --variable=nvcc_cflags weft)
+}
+
 # Each symbol that the headers declare is there, and nothing else.
 exports_the_public_api() {
   printf '#include <weft/%s.h>\n' "${@:2}" >all.c
@@ -52,6 +93,12 @@ check "libweft-runtime links through pkg-config" links_shared weft-runtime
 check "the static library links" links_static
 check "libweft works under dlopen" opens_with_dlopen weft
 check "libweft-runtime works under dlopen" opens_with_dlopen weft-runtime
+check "a plug-in that links Weft statically can be unloaded" unloads_a_static_plugin
+check "tasks park in catch blocks under several C++ runtimes" parks_in_catch_blocks_of_plugins
+check "tasks park in catch blocks under a static libstdc++" parks_in_catch_blocks_with_static_libstdcxx
+check "exceptions keep their types under hidden visibility" keeps_exception_types
+check "a large frame cannot step over its stack's guard" stops_large_frames_at_the_guard
+check "nvcc takes the flags that are meant for it" gives_nvcc_its_flags
 check "libweft exports what its headers declare" exports_the_public_api weft runtime cuda blas
 check "libweft-runtime exports what its headers declare" exports_the_public_api weft-runtime runtime
 check "every global symbol starts with weft_" keeps_to_its_prefix

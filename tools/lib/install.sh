@@ -15,11 +15,12 @@ install_library() {
   install -Dm644 /dev/stdin "$prefix/lib/pkgconfig/$name.pc" <<END
 prefix=${prefix// /\\ }
 libdir=\${prefix}/lib
+nvcc_cflags=-I\${prefix}/include -Xcompiler -fstack-clash-protection $4
 
 Name: $name
 Description: $3
 Version: $(version)
-Cflags: -I\${prefix}/include $4
+Cflags: -I\${prefix}/include -fstack-clash-protection $4
 Libs: -L\${libdir} -Wl,-rpath,\${libdir} -l$name $5
 Libs.private: -lck -lm -pthread
 END
