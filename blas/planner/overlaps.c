@@ -1,126 +1,104 @@
 // Checks that a stage's outputs share no element with each other or with its inputs.
 //
-// The test is exact, so blocks of one larger matrix pass although their columns interleave. Each
-// output becomes one span of addresses or, if it interleaves with another, a span for each column.
-// Sorted spans must not overlap, and inputs are looked up among them.
+// Most matrices lie in ranges of addresses that no output reaches into, which one binary search
+// shows. The rest, such as blocks of one larger matrix, go to an exact test.
 #include <stdlib.h>
 
 #include "blas/planner/stage.h"
+#include "blas/planner/sweep.h"
 
-typedef struct span_index {
+typedef struct checker {
   const weft__stage *stage;
-  weft__footprint *outputs;
-  bool *by_column;     // for each output
-  weft__keyed *spans;  // where each begins, and its output
-  size_t span_count;
-} span_index;
+  weft__hull *hulls;       // where each output begins, and the furthest that any up to it ends
+  weft__access *suspects;  // NULL until there is one
+  size_t suspect_count;
+  size_t access_count;  // of the whole stage
+} checker;
 
-static uint64_t span_end(const span_index *index, size_t span) {
-  const weft__keyed at = index->spans[span];
-  const weft__footprint *output = &index->outputs[at.index];
-  return index->by_column[at.index] ? at.key + output->height : output->end;
+static weft__footprint footprint_of(const weft__stage *stage, uint32_t product,
+                                    weft__operand operand) {
+  return weft__product_footprint(stage->planner->type, &stage->products[product], operand);
 }
 
-static uint32_t span_product(const span_index *index, size_t span) {
-  return index->stage->outputs[index->spans[span].index].members[0].index;
+static void suspect(checker *check, uint32_t product, weft__operand operand) {
+  check->suspects[check->suspect_count++] =
+      (weft__access){footprint_of(check->stage, product, operand), product, operand};
 }
 
-static weft_status build_index(span_index *index) {
-  const weft__stage *stage = index->stage;
-  const size_t count = stage->output_count;
-  index->outputs = malloc(count * sizeof *index->outputs);
-  index->by_column = malloc(count * sizeof *index->by_column);
-  if (!index->outputs || !index->by_column) return weft__gemm_no_memory();
+// Every output is a suspect as soon as anything is.
+static weft_status suspect_outputs(checker *check) {
+  const weft__stage *stage = check->stage;
+  if (check->suspects) return WEFT_OK;
+  check->suspects = malloc(check->access_count * sizeof *check->suspects);
+  if (!check->suspects) return weft__gemm_no_memory();
+  for (size_t i = 0; i < stage->output_count; i++) {
+    suspect(check, stage->outputs[i].members[0].index, WEFT__C);
+  }
+  return WEFT_OK;
+}
 
+static weft_status index_outputs(checker *check) {
+  const weft__stage *stage = check->stage;
+  bool interleaved = false;
   uint64_t reach = 0;
-  size_t most = 0;
-  for (size_t i = 0; i < count; i++) {
+  for (size_t i = 0; i < stage->output_count; i++) {
     const weft__output *output = &stage->outputs[i];
-    const weft__footprint footprint = weft__product_footprint(
-        stage->planner->type, weft__output_product(stage, output, 0), WEFT__C);
-    index->outputs[i] = footprint;
-    index->by_column[i] =
-        footprint.begin < reach || (i + 1 < count && output[1].members[0].key < footprint.end);
+    const weft__footprint footprint = footprint_of(stage, output->members[0].index, WEFT__C);
+    interleaved |= footprint.begin < reach;
     if (footprint.end > reach) reach = footprint.end;
-    most += index->by_column[i] ? footprint.cols : 1;
+    check->hulls[i] = (weft__hull){footprint.begin, reach};
+    check->access_count += 1 + 2 * (size_t)output->member_count;
   }
-  index->spans = calloc(most, 2 * sizeof *index->spans);
-  if (!index->spans) return weft__gemm_no_memory();
-
-  for (uint32_t i = 0; i < count; i++) {
-    const weft__footprint *output = &index->outputs[i];
-    for (uint32_t col = 0; col < (index->by_column[i] ? output->cols : 1); col++) {
-      index->spans[index->span_count++] = (weft__keyed){output->begin + col * output->pitch, i};
-    }
-  }
-  weft__sort(index->spans, index->span_count);
-  return WEFT_OK;
+  return interleaved ? suspect_outputs(check) : WEFT_OK;
 }
 
-// The last span that begins at or before `address`, or else the first.
-static size_t find_span(const span_index *index, uint64_t address) {
-  size_t low = 0;
-  for (size_t count = index->span_count; count > 1; count -= count / 2) {
-    low += index->spans[low + count / 2].key <= address ? count / 2 : 0;
+static bool lies_among_outputs(const checker *check, const weft__footprint *input) {
+  if (input->end <= check->hulls[0].begin ||
+      input->begin >= check->hulls[check->stage->output_count - 1].end)
+    return false;
+  size_t last = 0;  // that begins before the input ends
+  for (size_t count = check->stage->output_count; count > 1; count -= count / 2) {
+    last += check->hulls[last + count / 2].begin < input->end ? count / 2 : 0;
   }
-  return low;
+  return input->begin < check->hulls[last].end;
 }
 
-// A span whose output has a byte in [begin, end), or span_count.
-static size_t find_conflict(const span_index *index, uint64_t begin, uint64_t end) {
-  if (end <= index->spans[0].key) return index->span_count;
-  for (size_t span = find_span(index, begin);
-       span < index->span_count && index->spans[span].key < end; span++) {
-    if (weft__footprint_touches(&index->outputs[index->spans[span].index], begin, end)) return span;
-  }
-  return index->span_count;
-}
-
-static weft_status check_input(const span_index *index, uint32_t product, weft__operand operand) {
-  const weft__stage *stage = index->stage;
-  const weft__footprint input =
-      weft__product_footprint(stage->planner->type, &stage->products[product], operand);
-  if (find_conflict(index, input.begin, input.end) == index->span_count) return WEFT_OK;
-  for (uint64_t begin = input.begin, col = 0; col < input.cols; begin += input.pitch, col++) {
-    const size_t span = find_conflict(index, begin, begin + input.height);
-    if (span < index->span_count) {
-      return weft_fail(WEFT_INVALID, 0,
-                       "stage %zu, product %u: %c overlaps the output of product %u, which is in "
-                       "the same stage",
-                       stage->number, product, "ab"[operand], span_product(index, span));
-    }
+static weft_status screen_inputs(checker *check, uint32_t product) {
+  if (!weft__product_reads(&check->stage->products[product])) return WEFT_OK;
+  for (weft__operand operand = WEFT__A; operand < WEFT__C; operand++) {
+    const weft__footprint input = footprint_of(check->stage, product, operand);
+    if (!lies_among_outputs(check, &input)) continue;
+    WEFT_TRY(suspect_outputs(check));
+    suspect(check, product, operand);
   }
   return WEFT_OK;
 }
 
-static weft_status check_index(const span_index *index) {
-  const weft__stage *stage = index->stage;
-  for (size_t span = 1; span < index->span_count; span++) {
-    if (index->spans[span].key < span_end(index, span - 1)) {
-      return weft_fail(WEFT_INVALID, 0,
-                       "stage %zu, product %u: c overlaps the output of product %u without being "
-                       "the same matrix",
-                       stage->number, span_product(index, span), span_product(index, span - 1));
-    }
-  }
+static weft_status check_stage(checker *check) {
+  const weft__stage *stage = check->stage;
+  WEFT_TRY(index_outputs(check));
   for (size_t i = 0; i < stage->output_count; i++) {
     const weft__output *output = &stage->outputs[i];
     for (size_t member = 0; member < output->member_count; member++) {
-      if (!weft__product_reads(weft__output_product(stage, output, member))) continue;
-      WEFT_TRY(check_input(index, output->members[member].index, WEFT__A));
-      WEFT_TRY(check_input(index, output->members[member].index, WEFT__B));
+      WEFT_TRY(screen_inputs(check, output->members[member].index));
     }
   }
-  return WEFT_OK;
+  if (!check->suspects) return WEFT_OK;
+  weft__conflict conflict;
+  WEFT_TRY(weft__sweep(check->suspects, check->suspect_count, &conflict));
+  if (!conflict.write) return WEFT_OK;
+  const weft__operand operand = conflict.other->operand;
+  return weft_fail(
+      WEFT_INVALID, 0, "stage %zu, product %u: %c overlaps the output of product %u%s",
+      stage->number, conflict.other->product, "abc"[operand], conflict.write->product,
+      operand == WEFT__C ? " without being the same matrix" : ", which is in the same stage");
 }
 
 weft_status weft__stage_check_overlaps(const weft__stage *stage) {
   if (stage->output_count == 0) return WEFT_OK;
-  span_index index = {.stage = stage};
-  weft_status status = build_index(&index);
-  if (!status) status = check_index(&index);
-  free(index.outputs);
-  free(index.by_column);
-  free(index.spans);
+  checker check = {.stage = stage, .hulls = malloc(stage->output_count * sizeof *check.hulls)};
+  const weft_status status = check.hulls ? check_stage(&check) : weft__gemm_no_memory();
+  free(check.hulls);
+  free(check.suspects);
   return status;
 }

@@ -80,23 +80,14 @@ weft__footprint weft__product_footprint(weft_gemm_type type, const weft_gemm_pro
   return footprint;
 }
 
-bool weft__footprint_touches(const weft__footprint *footprint, uint64_t begin, uint64_t end) {
-  if (begin >= footprint->end || end <= footprint->begin) return false;
-  if (begin <= footprint->begin) return true;
-  const uint64_t into_column = (begin - footprint->begin) % footprint->pitch;
-  return into_column < footprint->height || end - begin > footprint->pitch - into_column;
-}
-
 weft_status weft__product_check_overlap(weft_gemm_type type, const weft_gemm_product *product) {
   if (!weft__product_reads(product)) return WEFT_OK;
   const weft__footprint output = weft__product_footprint(type, product, WEFT__C);
+  const weft__bounds bounds = weft__bounds_of(&output);
   for (weft__operand operand = WEFT__A; operand < WEFT__C; operand++) {
     const weft__footprint input = weft__product_footprint(type, product, operand);
-    if (!weft__footprint_touches(&output, input.begin, input.end)) continue;
-    for (uint64_t begin = input.begin; begin < input.end; begin += input.pitch) {
-      if (weft__footprint_touches(&output, begin, begin + input.height)) {
-        return weft_fail(WEFT_INVALID, 0, "%c overlaps c", "ab"[operand]);
-      }
+    if (weft__bounds_meet(&bounds, &input)) {
+      return weft_fail(WEFT_INVALID, 0, "%c overlaps c", "ab"[operand]);
     }
   }
   return WEFT_OK;

@@ -6,15 +6,7 @@
 #include <weft/gemm_product.h>
 #include <weft/status.h>
 
-// A matrix as bytes: `cols` runs of `height` bytes, `pitch` apart, from `begin` up to `end`. One
-// with no gaps is a single run, so that equal sets of bytes compare equal.
-typedef struct weft__footprint {
-  uint64_t begin;
-  uint64_t end;
-  uint64_t height;
-  uint64_t pitch;
-  uint32_t cols;
-} weft__footprint;
+#include "blas/planner/footprint.h"
 
 typedef enum weft__operand { WEFT__A, WEFT__B, WEFT__C } weft__operand;
 
@@ -64,8 +56,5 @@ weft_status weft__product_check_overlap(weft_gemm_type type, const weft_gemm_pro
 // For an operand that a checked product really reads or writes.
 weft__footprint weft__product_footprint(weft_gemm_type type, const weft_gemm_product *product,
                                         weft__operand operand);
-
-// Whether any byte of the footprint lies in [begin, end).
-bool weft__footprint_touches(const weft__footprint *footprint, uint64_t begin, uint64_t end);
 
 #endif  // WEFT_BLAS_PLANNER_PRODUCT_H_

@@ -1,5 +1,5 @@
 // The planner: turns stages of products into tiles for the ragged kernel and calls for cuBLAS.
-// It runs on the host alone, in time and memory linear in the products and tiles.
+// It runs on the host alone, in time and memory that go by the products and tiles.
 #ifndef WEFT_BLAS_PLANNER_SCHEDULE_H_
 #define WEFT_BLAS_PLANNER_SCHEDULE_H_
 
