@@ -4,6 +4,7 @@
 #include <weft/simulator.h>
 
 #include "blas/kernel/work.h"
+#include "blas/openblas/buffer.h"
 
 struct cell {
   char type;  // BLAS's letter
@@ -96,7 +97,9 @@ static cudaError_t run_lists(const weft_simulator_launch *simulated) {
       if (tile->list_end == position || tile->rows > most || tile->cols > most) {
         return cudaErrorLaunchFailure;
       }
+      if (!weft__openblas_lock()) return cudaErrorMemoryAllocation;
       compute_tile(launch, cell, tile, tile->list_end - position);
+      weft__openblas_unlock();
       position = tile->list_end;
     }
   }

@@ -1,6 +1,7 @@
 // GEMM in its plain, strided, batched and grouped forms, through OpenBLAS.
 #include <cblas.h>
 
+#include "blas/openblas/buffer.h"
 #include "blas/simulator/handle.h"
 
 struct operand {
@@ -45,7 +46,9 @@ static cudaError_t run(void *payload) {
     const void *b = matrix(g, &g->b, i);
     void *c = matrix(g, &g->c, i);
     if (!c || (g->k && (!a || !b))) return cudaErrorIllegalAddress;
+    if (!weft__openblas_lock()) return cudaErrorMemoryAllocation;
     multiply(g, a, b, c);
+    weft__openblas_unlock();
   }
   return cudaSuccess;
 }

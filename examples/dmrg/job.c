@@ -1,11 +1,14 @@
 #include "examples/dmrg/job.h"
 
+#include <errno.h>
 #include <getopt.h>
 #include <limits.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <weft/cuda.h>
+#include <weft/blas_lease.h>
 
+#include "blas/openblas/buffer.h"
 #include "examples/dmrg/reference.h"
 #include "examples/dmrg/run.h"
 
@@ -32,6 +35,16 @@ static bool complain(const char *subject, const char *problem) {
   return false;
 }
 
+static bool complain_of(const char *subject, weft_status status) {
+  const bool no_memory =
+      status->code == WEFT_NO_MEMORY ||
+      (status->code == WEFT_DEVICE && status->native == cudaErrorMemoryAllocation) ||
+      (status->code == WEFT_LIBRARY && status->native == CUBLAS_STATUS_ALLOC_FAILED);
+  char problem[640];
+  snprintf(problem, sizeof problem, "%s%s", no_memory ? "out of memory: " : "", status->message);
+  return complain(subject, problem);
+}
+
 static weft_status open_machine(struct machine *machine) {
   WEFT_TRY(weft_runtime_create(NULL, &machine->runtime));
   WEFT_TRY(weft_cuda_enrol(machine->runtime, NULL));
@@ -56,8 +69,11 @@ static bool run_method(const struct machine *machine, const char *path,
   dmrg_workload_fill(workload, SEED, data);
   const int rounds = machine->simulated ? 1 : GPU_ROUNDS;
   const weft_status status = dmrg_run(machine->runtime, workload, method, rounds, data, &times);
-  if (status) return complain(path, weft_status_message(status));
+  if (status) return complain_of(path, status);
+  errno = 0;
   const double error = dmrg_distance(workload, data, expected);
+  if (isnan(error) && errno == ENOMEM)
+    return complain(path, "out of memory for checking the result");
   const bool right = error <= DMRG_TOLERANCE;
   printf("  %s  %-8s  error %.1e  prepare %8.3f ms  run %9.3f ms  %8.1f GFLOP/s%s\n", method->name,
          right ? "ok" : "MISMATCH", error, 1e3 * times.prepare, 1e3 * times.run,
@@ -71,7 +87,7 @@ static bool run_workload(const struct machine *machine, const char *path,
          workload->is_complex ? "complex" : "real", workload->block_count, workload->product_count,
          workload->stage_count, 1e-9 * workload->flops);
   double *expected = calloc(2 * workload->doubles, sizeof *expected);
-  if (!expected) return complain(path, "no memory for the blocks");
+  if (!expected) return complain(path, "out of memory for the blocks");
   double *data = expected + workload->doubles;
   dmrg_workload_fill(workload, SEED, expected);
   bool right = dmrg_reference(workload, expected) ||
@@ -114,9 +130,13 @@ int dmrg_main(int argc, char **argv) {
     fputs(usage, option == 'h' ? stdout : stderr);
     return option == 'h' ? 0 : 2;
   }
+  if (!weft__openblas_has_buffer()) {
+    complain("dmrg", "out of memory for OpenBLAS's buffer");
+    return 1;
+  }
   struct machine machine = {0};
   const weft_status status = open_machine(&machine);
-  if (status) complain("dmrg", weft_status_message(status));
+  if (status) complain_of("dmrg", status);
   if (weft_status_code(status) == WEFT_UNAVAILABLE)
     complain("dmrg", "to run with no GPU, build with --@weft//:simulator");
   const bool right = !status && run_files(&machine, argc - optind, argv + optind);

@@ -16,7 +16,7 @@ bool dmrg_reference(const dmrg_workload *workload, double *data);
 
 // The largest difference in any element, relative to the size of a typical element of its block.
 // That size counts terms that cancel, whose rounding errors do not. It is NaN if an element is, or
-// if memory runs out, so test for `<= DMRG_TOLERANCE`.
+// if memory runs out, which sets errno. So test for `<= DMRG_TOLERANCE`.
 double dmrg_distance(const dmrg_workload *workload, const double *got, const double *expected);
 
 #ifdef __cplusplus
