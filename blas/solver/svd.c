@@ -1,38 +1,128 @@
+// cuSOLVER's gesvd. Its gesvdj leaves the factors far less orthogonal, and its gesvdp perturbs
+// small singular values. gesvd takes no wide matrix, so one of those is decomposed as its
+// transpose.
+#include <math.h>
 #include <weft/solver.h>
 
-enum { THIN = 1 };
+#include "blas/solver/matrix.h"
+
+// A matrix whose largest element has an exponent past this is scaled back to it, exactly, so that
+// squares neither overflow nor vanish.
+enum { SAFE_EXPONENT = 100 };
+
+enum { BLOCK_THREADS = 256, MOST_BLOCKS = 1024, ALIGNED_WORDS = 256 / sizeof(double) };
+
+// In device memory.
+struct scratch {
+  double *workspace;  // cuSOLVER's, and the start of the allocation
+  double *tall;       // a wide matrix's transpose
+  double *right;      // the tall matrix's right factor, transposed
+  double *unconverged;
+  double *largest;
+  int *verdict;
+};
 
 struct job {
   const weft_solver_lease *lease;
   const weft_svd *svd;
-  gesvdjInfo_t settings;
-  double *workspace;  // and after it, cuSOLVER's verdict
+  int rows;  // of the tall matrix
+  int columns;
+  int workspace_words;
+  struct scratch scratch;
   int verdict;
 };
 
-static weft_status enqueue(struct job *job) {
-  const weft_svd *p = job->svd;
+static size_t element_count(const struct job *job) {
+  return (size_t)job->rows * (size_t)job->columns;
+}
+
+static bool is_wide(const struct job *job) {
+  return job->svd->rows < job->svd->columns;
+}
+
+static size_t aligned(size_t words) {
+  return (words + ALIGNED_WORDS - 1) / ALIGNED_WORDS * ALIGNED_WORDS;
+}
+
+static weft_status allocate(struct job *job) {
+  WEFT_TRY(weft_cusolver(cusolverDnDgesvd_bufferSize(job->lease->handle, job->rows, job->columns,
+                                                     &job->workspace_words)));
+  const size_t columns = (size_t)job->columns;
+  const size_t tall = aligned((size_t)job->workspace_words);
+  const size_t right = tall + aligned(is_wide(job) ? element_count(job) : 0);
+  const size_t unconverged = right + aligned(columns * columns);
+  const size_t largest = unconverged + columns;
+  void *memory = NULL;
+  WEFT_TRY(weft_memory_alloc(NULL, &job->lease->stream, WEFT_MEMORY_DEVICE,
+                             (largest + 2) * sizeof(double), &memory));
+  double *at = memory;
+  job->scratch = (struct scratch){
+      at, at + tall, at + right, at + unconverged, at + largest, (int *)(at + largest + 1)};
+  return WEFT_OK;
+}
+
+static weft_status launch(const struct job *job, weft_kernel *kernel, size_t elements,
+                          void **args) {
+  const size_t blocks = (elements + BLOCK_THREADS - 1) / BLOCK_THREADS;
+  const weft_launch shape = {.grid.x = blocks < MOST_BLOCKS ? (unsigned)blocks : MOST_BLOCKS,
+                             .block.x = BLOCK_THREADS};
+  return weft_kernel_launch(&job->lease->stream, kernel, shape, args);
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): the kernel writes it
+static weft_status transpose(const struct job *job, const double *from, size_t rows, size_t columns,
+                             int exponent, double *to) {
+  static weft_kernel kernel = {.image = weft__matrix_fatbin, .name = "weft_matrix_transpose"};
+  return launch(job, &kernel, rows * columns,
+                (void *[]){(void *)&from, &rows, &columns, &exponent, (void *)&to});
+}
+
+static weft_status scale(const struct job *job, double *values, size_t count, int exponent) {
+  return exponent == 0 ? WEFT_OK : transpose(job, values, count, 1, exponent, values);
+}
+
+static weft_status choose_scale(struct job *job, int *exponent) {
+  static weft_kernel kernel = {.image = weft__matrix_fatbin, .name = "weft_matrix_largest"};
   const weft_stream *stream = &job->lease->stream;
-  int words = 0;
-  WEFT_TRY(weft_cusolver(cusolverDnDgesvdj_bufferSize(
-      job->lease->handle, CUSOLVER_EIG_MODE_VECTOR, THIN, p->rows, p->columns, p->a, p->rows, p->s,
-      p->u, p->rows, p->v, p->columns, &words, job->settings)));
-  WEFT_TRY(weft_memory_alloc(NULL, stream, WEFT_MEMORY_DEVICE, ((size_t)words + 1) * sizeof(double),
-                             (void **)&job->workspace));
-  int *verdict = (int *)(job->workspace + words);
-  WEFT_TRY(weft_cusolver(cusolverDnDgesvdj(
-      job->lease->handle, CUSOLVER_EIG_MODE_VECTOR, THIN, p->rows, p->columns, p->a, p->rows, p->s,
-      p->u, p->rows, p->v, p->columns, job->workspace, words, verdict, job->settings)));
-  return weft_memory_copy(stream, &job->verdict, verdict, sizeof *verdict);
+  size_t count = element_count(job);
+  double largest = 0;
+  WEFT_TRY(weft_cuda(cudaMemsetAsync(job->scratch.largest, 0, sizeof largest, stream->cuda)));
+  WEFT_TRY(launch(job, &kernel, count,
+                  (void *[]){(void *)&job->svd->a, &count, (void *)&job->scratch.largest}));
+  WEFT_TRY(weft_memory_copy(stream, &largest, job->scratch.largest, sizeof largest));
+  WEFT_TRY(weft_cuda(cudaStreamSynchronize(stream->cuda)));
+  if (!isfinite(largest))
+    return weft_fail(WEFT_INVALID, 0, "an SVD's matrix holds NaN or infinity");
+  const int found = largest == 0 ? 0 : ilogb(largest);
+  *exponent = 0;
+  if (found > SAFE_EXPONENT) *exponent = SAFE_EXPONENT - found;
+  if (found < -SAFE_EXPONENT) *exponent = -SAFE_EXPONENT - found;
+  return WEFT_OK;
 }
 
 static weft_status decompose(void *arg) {
   struct job *job = arg;
-  WEFT_TRY(weft_cusolver(cusolverDnCreateGesvdjInfo(&job->settings)));
-  return enqueue(job);
+  const weft_svd *p = job->svd;
+  const struct scratch *scratch = &job->scratch;
+  const bool wide = is_wide(job);
+  const size_t rank = (size_t)job->columns;
+  int exponent = 0;
+  WEFT_TRY(allocate(job));
+  WEFT_TRY(choose_scale(job, &exponent));
+  WEFT_TRY(wide ? transpose(job, p->a, rank, (size_t)job->rows, exponent, scratch->tall)
+                : scale(job, p->a, element_count(job), exponent));
+  WEFT_TRY(weft_cusolver(cusolverDnDgesvd(
+      job->lease->handle, 'S', 'S', job->rows, job->columns, wide ? scratch->tall : p->a, job->rows,
+      p->s, wide ? p->v : p->u, job->rows, scratch->right, job->columns, scratch->workspace,
+      job->workspace_words, scratch->unconverged, scratch->verdict)));
+  WEFT_TRY(transpose(job, scratch->right, rank, rank, 0, wide ? p->u : p->v));
+  WEFT_TRY(scale(job, p->s, rank, -exponent));
+  return weft_memory_copy(&job->lease->stream, &job->verdict, scratch->verdict,
+                          sizeof job->verdict);
 }
 
 weft_status weft_solver_svd(weft_task *task, const weft_solver_lease *lease, const weft_svd *svd) {
+  if (!lease || !svd) return weft_fail(WEFT_INVALID, 0, "an SVD needs a lease and a matrix");
   WEFT_TRY(weft_stream_check(&lease->stream));
   if (svd->rows < 0 || svd->columns < 0)
     return weft_fail(WEFT_INVALID, 0, "no matrix is %d by %d", svd->rows, svd->columns);
@@ -40,11 +130,12 @@ weft_status weft_solver_svd(weft_task *task, const weft_solver_lease *lease, con
   if (!svd->a || !svd->s || !svd->u || !svd->v)
     return weft_fail(WEFT_INVALID, 0, "an SVD needs all of a, s, u and v");
   struct job job = {.lease = lease, .svd = svd};
-  // cuSOLVER blocks its thread between sweeps, so that thread is not a worker.
+  job.rows = is_wide(&job) ? svd->columns : svd->rows;
+  job.columns = is_wide(&job) ? svd->rows : svd->columns;
+  // cuSOLVER blocks its thread while it iterates, so that thread is not a worker.
   weft_status status = task ? weft_blocking_call(task, decompose, &job) : decompose(&job);
-  weft_status freed = weft_memory_free(&lease->stream, job.workspace);
+  weft_status freed = weft_memory_free(&lease->stream, job.scratch.workspace);
   weft_status ended = weft_stream_sync(task, &lease->stream);
-  if (job.settings) cusolverDnDestroyGesvdjInfo(job.settings);
   WEFT_TRY(status);
   WEFT_TRY(freed);
   WEFT_TRY(ended);

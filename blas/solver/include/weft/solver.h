@@ -31,9 +31,10 @@ typedef struct weft_svd {
   double *v;  // columns by k
 } weft_svd;
 
-// Decomposes by Jacobi's method, after the earlier work on the lease's stream, and returns when the
-// results are there. Fails with WEFT_LIBRARY if it does not converge. On the device; waits,
-// whatever is cancelled.
+// Decomposes by QR iteration, as LAPACK's dgesvd does and about as accurately, after the earlier
+// work on the lease's stream, and returns when the results are there. U and V have orthonormal
+// columns whatever the rank. Fails with WEFT_INVALID if an element is not finite, and with
+// WEFT_LIBRARY if it does not converge. On the device; waits, whatever is cancelled.
 WEFT_MUST_CHECK weft_status weft_solver_svd(weft_task *task, const weft_solver_lease *lease,
                                             const weft_svd *svd);
 
