@@ -2,10 +2,11 @@
 #ifndef WEFT_BLAS_COALESCE_H_
 #define WEFT_BLAS_COALESCE_H_
 
+#include "blas/callers.h"
 #include "blas/engine/engine.h"
 
 // Computes a checked product that suits the kernel. On the engine's device; parks until it is done.
-weft_status weft__coalesce(weft_task *task, const weft__engine *engine,
+weft_status weft__coalesce(weft_task *task, weft__caller_class *callers, const weft__engine *engine,
                            const weft__planner *planner, const weft_gemm_product *product);
 
 #endif  // WEFT_BLAS_COALESCE_H_

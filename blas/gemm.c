@@ -1,29 +1,24 @@
-#include <pthread.h>
 #include <weft/gemm.h>
 
 #include "blas/coalesce.h"
+#include "blas/lease/workspace.h"
 #include "blas/planner/product.h"
 
-// Large products have handles of their own, so that they hold up neither batches nor programs.
-static weft_handle_type reserved_handles;
+struct large_product {
+  const weft__engine *engine;
+  const weft__planner *planner;
+  weft__cublas_call call;
+};
 
-static void describe_reserved_handles(void) {
-  reserved_handles = weft_blas_handles;
-  reserved_handles.name = "weft_gemm handles";
-  reserved_handles.count = 4;
-}
-
-static weft_status call_cublas(weft_task *task, const weft__planner *planner,
-                               const weft_gemm_product *product) {
-  static pthread_once_t described = PTHREAD_ONCE_INIT;
-  pthread_once(&described, describe_reserved_handles);
-  weft_handle_lease lease;
-  WEFT_TRY(weft_handle_acquire(task, &reserved_handles, WEFT_UNINTERRUPTIBLE, &lease));
-  const weft__cublas_call call = {.product = *product, .count = 1};
+static weft_status call_cublas(const weft_stream *stream, void *workspace, void *arg) {
+  const struct large_product *large = arg;
+  weft__handle *handle = NULL;
+  WEFT_TRY(weft__handles_take(large->engine->handles, stream->cuda, workspace, &handle));
   const uint64_t no_shift = 0;
-  weft_status status = weft__cublas_enqueue(planner, lease.handle, &call, &no_shift);
-  weft_status finished = weft_stream_finish(task, &lease.stream);
-  return status ? status : finished;
+  const weft_status status =
+      weft__cublas_enqueue(large->planner, handle->cublas, &large->call, &no_shift);
+  weft__handles_put(large->engine->handles, handle);
+  return status;
 }
 
 static weft_status compute(weft_task *task, weft_device *device, weft_gemm_type type,
@@ -32,8 +27,13 @@ static weft_status compute(weft_task *task, weft_device *device, weft_gemm_type 
   WEFT_TRY(weft__engine_of(task, device, &engine));
   const weft__planner planner =
       weft__engine_planner(engine, type, &(weft_gemm_options){.tf32 = tf32});
-  if (weft__suits_cublas(&planner, product)) return call_cublas(task, &planner, product);
-  return weft__coalesce(task, engine, &planner, product);
+  weft__caller_class *callers = NULL;
+  WEFT_TRY(weft__caller_class_of(task, device, &callers));
+  if (!weft__suits_cublas(&planner, product))
+    return weft__coalesce(task, callers, engine, &planner, product);
+  struct large_product large = {engine, &planner, {.product = *product, .count = 1}};
+  weft__launch launch = {call_cublas, &large, .scratch_bytes = WEFT__WORKSPACE_BYTES};
+  return weft__launchers_run(task, &callers->calls, &launch);
 }
 
 static weft_status check(weft_gemm_type type, const weft_gemm_product *product) {

@@ -3,6 +3,7 @@
 #include <weft/gemm_plan.h>
 
 #include "blas/engine/engine.h"
+#include "blas/lease/workspace.h"
 #include "blas/planner/regions.h"
 
 // The end of the plan's last run on one stream. Nothing polls it until the plan is destroyed, which
@@ -40,6 +41,7 @@ static weft_status build(weft_task *task, weft_gemm_plan *plan, const weft_gemm_
   weft_gemm_options *options = &program->planner.options;
   for (size_t i = 0; i < options->region_count; i++) plan->regions[i] = options->regions[i];
   options->regions = plan->regions;
+  if (program->schedule.call_count > 0) WEFT_TRY(weft__handles_reserve(program->engine->handles));
   WEFT_TRY(upload(task, program));
   free(program->schedule.image);
   program->schedule.image = NULL;
@@ -67,6 +69,25 @@ weft_status weft_gemm_plan_create(weft_task *task, weft_gemm_type type,
     *plan = made;
   }
   return status;
+}
+
+// The lease gives the stream and the workspace. Its handle stays the holder's, and is not called.
+static weft_status enqueue(const weft__program *program, const weft_blas_lease *lease,
+                           const uint64_t *shifts) {
+  const weft_stream *stream = &lease->stream;
+  if (program->schedule.call_count == 0)
+    return weft__program_enqueue(program, stream->cuda, NULL, shifts);
+  cudaStream_t of_handle = NULL;
+  WEFT_TRY(weft_cublas(cublasGetStream(lease->handle, &of_handle)));
+  if (of_handle != stream->cuda) {
+    return weft_fail(WEFT_INVALID, 0, "the lease's handle was set to another stream");
+  }
+  void *workspace = weft__workspace_of(lease);
+  if (workspace) return weft__program_enqueue(program, stream->cuda, workspace, shifts);
+  WEFT_TRY(weft_memory_alloc(NULL, stream, WEFT_MEMORY_DEVICE, WEFT__WORKSPACE_BYTES, &workspace));
+  const weft_status status = weft__program_enqueue(program, stream->cuda, workspace, shifts);
+  const weft_status freed = weft_memory_free(stream, workspace);
+  return status ? status : freed;
 }
 
 static weft_status find_event(weft_gemm_plan *plan, unsigned long long stream, cudaEvent_t *event) {
@@ -97,7 +118,7 @@ static weft_status enqueue_and_record(weft_gemm_plan *plan, const weft_blas_leas
   pthread_mutex_unlock(&plan->lock);
   WEFT_TRY(status);
   // If a late stage fails to launch, the earlier ones still run.
-  status = weft__program_enqueue(&plan->program, lease, shifts);
+  status = enqueue(&plan->program, lease, shifts);
   weft_status recorded = weft_cuda(cudaEventRecord(ended, lease->stream.cuda));
   return status ? status : recorded;
 }
@@ -120,7 +141,7 @@ weft_status weft_gemm_plan_run(weft_task *task, weft_gemm_plan *plan, const weft
     WEFT_TRY(weft_cuda(cudaStreamIsCapturing(lease->stream.cuda, &capture)));
     if (capture == cudaStreamCaptureStatusNone) return enqueue_and_record(plan, lease, shifts);
   }
-  return weft__program_enqueue(program, lease, shifts);
+  return enqueue(program, lease, shifts);
 }
 
 static weft_status await_runs(weft_task *task, const weft_gemm_plan *plan) {

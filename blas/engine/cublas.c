@@ -8,9 +8,18 @@ typedef union factor {
   cuDoubleComplex in_double;
 } factor;
 
+// Some of cuBLAS's kernels know a zero by its bits, and so read C if beta is a negative one.
+static double without_negative_zero(double x) {
+  return x == 0 ? 0 : x;
+}
+
+static float narrowed(double x) {
+  return (float)without_negative_zero((float)x);
+}
+
 static factor factor_of(weft_gemm_type type, weft_scalar x) {
-  if (weft__type_is_single(type)) return (factor){.in_float = {(float)x.re, (float)x.im}};
-  return (factor){.in_double = {x.re, x.im}};
+  if (weft__type_is_single(type)) return (factor){.in_float = {narrowed(x.re), narrowed(x.im)}};
+  return (factor){.in_double = {without_negative_zero(x.re), without_negative_zero(x.im)}};
 }
 
 static void *moved(const void *address, uint64_t shift) {

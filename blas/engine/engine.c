@@ -37,6 +37,13 @@ static weft_status prepare_kernels(weft__engine *engine, int ordinal) {
   return WEFT_OK;
 }
 
+// Whatever keeps a kernel from loading, such as an image with no code for this GPU, cuBLAS may
+// still work. Only a lack of memory may pass, so that is not held against the kernels for good.
+static weft_status try_kernels(weft__engine *engine, int ordinal) {
+  const weft_status status = prepare_kernels(engine, ordinal);
+  return weft_status_code(status) == WEFT_NO_MEMORY ? status : weft_device_fault(engine->device);
+}
+
 static weft_status survey(weft__engine *engine) {
   const int ordinal = weft_device_ordinal(engine->device);
   int major = 0;
@@ -56,16 +63,17 @@ static weft_status survey(weft__engine *engine) {
   engine->slow_in_double = ratio > 4;
   engine->shared_bytes =
       shared_bytes < MOST_SHARED_BYTES ? (uint32_t)shared_bytes : MOST_SHARED_BYTES;
-  if (major >= 8) WEFT_TRY(prepare_kernels(engine, ordinal));
+  if (major >= 8) WEFT_TRY(try_kernels(engine, ordinal));
   return weft_cuda(cudaStreamCreateWithFlags(&engine->uploads, cudaStreamNonBlocking));
 }
 
 static weft_status create(weft_task *task, weft_device *device, void **state) {
   (void)task;
-  weft__engine engine = {.device = device};
+  weft__engine engine = {.device = device, .handles = weft__handles_create()};
   *state = malloc(sizeof engine);
-  weft_status status = *state ? survey(&engine) : weft__gemm_no_memory();
+  weft_status status = *state && engine.handles ? survey(&engine) : weft__gemm_no_memory();
   if (status) {
+    weft__handles_destroy(engine.handles);
     free(*state);
     return status;
   }
@@ -77,6 +85,7 @@ static void destroy(weft_device *device, void *state) {
   (void)device;
   weft__engine *engine = state;
   cudaStreamDestroy(engine->uploads);
+  weft__handles_destroy(engine->handles);
   free(engine);
 }
 

@@ -4,6 +4,7 @@
 
 #include <weft/blas_lease.h>
 
+#include "blas/engine/handles.h"
 #include "blas/planner/schedule.h"
 
 // One for each device, fixed once it is made.
@@ -15,6 +16,7 @@ typedef struct weft__engine {
   bool overlaps_launches;  // a launch may set itself up while the one before it ends
   uint32_t shared_bytes;
   cudaStream_t uploads;  // no pool's, so that building a plan never queues for a lease
+  weft__handles *handles;
 } weft__engine;
 
 // Waits.
@@ -37,12 +39,12 @@ typedef struct weft__program {
   void *image;
 } weft__program;
 
-// `shifts` has one entry for each possible region. The lease needs a handle only if the schedule
-// has calls.
-weft_status weft__program_enqueue(const weft__program *program, const weft_blas_lease *lease,
-                                  const uint64_t *shifts);
+// `shifts` has one entry for each possible region. Only a schedule with calls needs `workspace`:
+// WEFT__WORKSPACE_BYTES that no other stream uses.
+weft_status weft__program_enqueue(const weft__program *program, cudaStream_t stream,
+                                  void *workspace, const uint64_t *shifts);
 
-// The handle must be in its default modes.
+// `handle` is one of the engine's.
 weft_status weft__cublas_enqueue(const weft__planner *planner, cublasHandle_t handle,
                                  const weft__cublas_call *call, const uint64_t *shifts);
 

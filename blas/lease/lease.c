@@ -1,7 +1,6 @@
 #include <weft/blas_lease.h>
 
-// What cuBLAS recommends for Hopper and later; earlier GPUs need less.
-enum { WORKSPACE_BYTES = 32 << 20 };
+#include "blas/lease/workspace.h"
 
 weft_status weft_cublas_status(cublasStatus_t code, const char *call) {
   if (code == CUBLAS_STATUS_SUCCESS) return WEFT_OK;
@@ -12,13 +11,16 @@ static weft_status create(void *arg, void **handle) {
   (void)arg;
   cublasHandle_t made = NULL;
   WEFT_TRY(weft_cublas(cublasCreate(&made)));
+  const weft_status status = weft__workspace_add(made);
+  if (status) cublasDestroy(made);
   *handle = made;
-  return WEFT_OK;
+  return status;
 }
 
 static weft_status reset(void *arg, const weft_handle_lease *lease) {
   (void)arg;
   cublasHandle_t handle = lease->handle;
+  weft__workspace_note(lease);
   // In this order, since setting the stream drops the workspace.
   WEFT_TRY(weft_cublas(cublasSetStream(handle, lease->stream.cuda)));
   if (lease->workspace)
@@ -31,11 +33,12 @@ static weft_status reset(void *arg, const weft_handle_lease *lease) {
 
 static void destroy(void *arg, void *handle) {
   (void)arg;
+  weft__workspace_remove(handle);
   cublasDestroy(handle);
 }
 
 const weft_handle_type weft_blas_handles = {.name = "cuBLAS handles",
-                                            .workspace_bytes = WORKSPACE_BYTES,
+                                            .workspace_bytes = WEFT__WORKSPACE_BYTES,
                                             .create = create,
                                             .reset = reset,
                                             .destroy = destroy};

@@ -57,9 +57,7 @@ TEST(Simulated, PendingProductsLeaveTogether) {
   EXPECT_LT(Launches(), 20);
 }
 
-TEST(Simulated, OlderGpusUseCublasAlone) {
-  const Rig rig({1});
-  weft_simulator_set_capability(0, 7, 5);
+void SolveBothWays(const Rig &rig) {
   Problem planned = SmallProducts(20);
   Problem called = SmallProducts(20);
   EXPECT_OK(rig.OnDevice(0, [&](weft_task *task) -> weft_status {
@@ -67,7 +65,55 @@ TEST(Simulated, OlderGpusUseCublasAlone) {
     WEFT_TRY(called.Place(task));
     return SolveByTasks(task, called);
   }));
+}
+
+TEST(Simulated, OlderGpusUseCublasAlone) {
+  const Rig rig({1});
+  weft_simulator_set_capability(0, 7, 5);
+  SolveBothWays(rig);
   EXPECT_EQ(Launches(), 0);
+}
+
+TEST(Simulated, AKernelThatCannotLoadLeavesGemmToCublas) {
+  for (const char *call : {"cudaKernelSetAttributeForDevice", "cudaFuncGetAttributes"}) {
+    for (const cudaError_t error :
+         {cudaErrorNoKernelImageForDevice, cudaErrorUnsupportedPtxVersion}) {
+      const Rig rig({1});
+      weft_simulator_fail_call(call, 3, error);
+      SolveBothWays(rig);
+      EXPECT_FALSE(weft_simulator_failure_armed());
+      EXPECT_EQ(Launches(), 0);
+    }
+  }
+}
+
+TEST(Simulated, KernelsThatLackedMemoryLoadLater) {
+  const Rig rig({1});
+  weft_simulator_fail_call("cudaFuncGetAttributes", 1, cudaErrorMemoryAllocation);
+  Problem problem = SmallProducts(1);
+  EXPECT_ERROR(rig.OnDevice(0, [&](weft_task *task) { return SolveByPlan(task, problem); }),
+               WEFT_NO_MEMORY, "cudaFuncGetAttributes");
+  SolveBothWays(rig);
+  EXPECT_GT(Launches(), 0);
+}
+
+TEST(Simulated, AFailedCallOnTheWayToCublasLeavesGemmUsable) {
+  for (const char *call :
+       {"cudaStreamCreateWithPriority", "cudaMallocFromPoolAsync", "cublasCreate",
+        "cublasSetStream", "cublasSetWorkspace", "cublasGemmEx"}) {
+    SCOPED_TRACE(call);
+    const Rig rig({1});
+    Problem problem(WEFT_GEMM_DOUBLE, 3);
+    problem.Add({2, 2, 30000}).alpha = {1, 0};
+    EXPECT_OK(rig.OnDevice(0, [&](weft_task *task) -> weft_status {
+      WEFT_TRY(problem.Place(task));
+      for (int i = 0; i < 6; i++) {  // more often than there are streams
+        weft_simulator_fail_call(call, 1, cudaErrorMemoryAllocation);
+        EXPECT_NE(weft_gemm(task, problem.type, problem.stages[0].data(), nullptr), WEFT_OK);
+      }
+      return SolveByTasks(task, problem);
+    }));
+  }
 }
 
 TEST(Simulated, APlanStaysOnItsDevice) {

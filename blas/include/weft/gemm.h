@@ -17,8 +17,9 @@ typedef struct weft_gemm_call_options {
 // when C is written. C must share no element with A or B. The bits of C depend on this product
 // alone, never on those that it is launched with.
 //
-// It takes nothing from the pools that programs lease from. Tasks only; parks. A task that is
-// already cancelled gets that status, and otherwise cancellation does not cut the wait short.
+// It takes nothing from the pools that programs lease from, and never waits for a task of another
+// group or priority to run. Tasks only; parks. A task that is already cancelled gets that status,
+// and otherwise cancellation does not cut the wait short.
 WEFT_MUST_CHECK weft_status weft_gemm(weft_task *task, weft_gemm_type type,
                                       const weft_gemm_product *product,
                                       const weft_gemm_call_options *options);

@@ -20,9 +20,10 @@ WEFT_MUST_CHECK weft_status weft_gemm_plan_create(weft_task *task, weft_gemm_typ
                                                   const weft_gemm_options *options,
                                                   weft_gemm_plan **plan);
 
-// Enqueues the plan on the lease's stream, whatever modes its handle is in. The same inputs give
-// the same bits on every run. A plan may run on several leases at once. It may be captured into a
-// CUDA graph, whose launches must end before the lease is released or the plan destroyed.
+// Enqueues the plan on the lease's stream. The same inputs give the same bits on every run: the
+// handle's modes, SM count target, workspace and other settings neither count nor change. A plan
+// may run on several leases at once. It may be captured into a CUDA graph, whose launches must end
+// before the lease is released or the plan destroyed.
 //
 // `bases` is NULL to use the addresses that the plan was built with. Otherwise it holds a new base
 // for each of the plan's regions, and every matrix keeps its offset in its region.

@@ -29,8 +29,8 @@ typedef struct weft_scalar {
 //
 // op_a(A) is m by k, op_b(B) is k by n and C is m by n. Matrices are column-major, in device
 // memory, and need only their element's alignment (8 bytes for complex float, 16 for complex
-// double). With beta zero, C is not read. With alpha or k zero, A and B are not read. With m or n
-// zero, nothing happens.
+// double). With beta zero, of either sign, C is not read. With alpha or k zero, A and B are not
+// read. With m or n zero, nothing happens.
 typedef struct weft_gemm_product {
   weft_op op_a;
   weft_op op_b;
