@@ -46,8 +46,8 @@ __attribute__((constructor(101))) static void add_first_runtime(void) {
   weft__add_cxx_runtime(__cxa_get_globals);
 }
 
-void weft__exceptions_take(struct weft__exceptions *exceptions) {
-  exceptions->count = 0;
+// Out of line, so that a program with no C++ saves no registers for it.
+__attribute__((noinline)) static void take_each(struct weft__exceptions *exceptions) {
   get_record *get;
   // Pairs with weft__add_cxx_runtime.
   for (unsigned i = 0; (get = WEFT__LOAD(&runtimes[i], ACQUIRE)); i++) {
@@ -63,7 +63,12 @@ void weft__exceptions_take(struct weft__exceptions *exceptions) {
   }
 }
 
-void weft__exceptions_put(const struct weft__exceptions *exceptions) {
+void weft__exceptions_take(struct weft__exceptions *exceptions) {
+  exceptions->count = 0;
+  if (WEFT__LOAD(&runtimes[0], RELAXED)) take_each(exceptions);
+}
+
+void weft__exceptions_put_each(const struct weft__exceptions *exceptions) {
   for (unsigned i = 0; i < exceptions->count; i++) {
     const struct weft__taken_exceptions *taken = &exceptions->taken[i];
     struct record *record = WEFT__LOAD(&runtimes[taken->runtime], RELAXED)();

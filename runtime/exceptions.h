@@ -22,7 +22,11 @@ struct weft__exceptions {
 
 // Take leaves the thread with no exception. Put undoes it, on any thread that has none.
 void weft__exceptions_take(struct weft__exceptions *exceptions);
-void weft__exceptions_put(const struct weft__exceptions *exceptions);
+__attribute__((cold)) void weft__exceptions_put_each(const struct weft__exceptions *exceptions);
+
+static inline void weft__exceptions_put(const struct weft__exceptions *exceptions) {
+  if (exceptions->count) weft__exceptions_put_each(exceptions);
+}
 
 WEFT__END
 
