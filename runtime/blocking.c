@@ -10,6 +10,9 @@
 
 #define IDLE_TIME (2 * WEFT_SECOND)
 
+// The monitor joins the last thread to retire. It never waits for that, but tries again.
+#define JOIN_RETRY WEFT_MILLISECOND
+
 // How long the queue stands still before it gets an extra thread. It is longer when the calls that
 // do not wait in Weft fill the limit by themselves, as they may only be slow.
 #define STALL (250 * WEFT_MICROSECOND)
@@ -194,7 +197,8 @@ static void *thread_main(void *arg) {
   }
   served = NULL;
   struct weft__blocking_thread *previous = blocking->retired;
-  blocking->retired = self;
+  WEFT__STORE(&blocking->retired, self, RELAXED);
+  if (!blocking->stopping) weft__monitor_call_by(runtime, weft__now() + JOIN_RETRY);
   blocking->busy_at_stall = 0;
   if (--blocking->threads == 0) weft__futex_wake(&blocking->threads, 1);
   pthread_mutex_unlock(&blocking->lock);
@@ -251,6 +255,15 @@ weft_status weft_blocking_call(weft_task *task, weft_status (*fn)(void *arg), vo
   weft__locals_put(&call.locals);
   WEFT__STORE(&task->source, NULL, RELAXED);
   return call.status;
+}
+
+int64_t weft__blocking_join_retired(struct weft__blocking *blocking, int64_t now) {
+  if (!WEFT__LOAD(&blocking->retired, RELAXED)) return WEFT__NEVER;
+  pthread_mutex_lock(&blocking->lock);
+  const bool joined = pthread_tryjoin_np(blocking->retired->handle, NULL) == 0;
+  if (joined) free(WEFT__SWAP(&blocking->retired, NULL));
+  pthread_mutex_unlock(&blocking->lock);
+  return joined ? WEFT__NEVER : now + JOIN_RETRY;
 }
 
 void weft__blocking_stop(struct weft__blocking *blocking) {

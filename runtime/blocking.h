@@ -40,6 +40,9 @@ extern const struct weft__source weft__blocking_source;
 void weft__blocking_init(struct weft__blocking *blocking, const struct weft__cpus *cpus);
 void weft__blocking_stop(struct weft__blocking *blocking);
 
+// For the monitor. Returns when to call again.
+int64_t weft__blocking_join_retired(struct weft__blocking *blocking, int64_t now);
+
 // With 1 before a thread, rather than a task, waits in Weft, and with -1 after. Any thread.
 void weft__blocking_count_wait(int change);
 

@@ -58,6 +58,7 @@ static void *monitor_main(void *arg) {
     lower_due(monitor, weft__timers_ring(&runtime->timers, now));
     lower_due(monitor, poll_groups(runtime, now));
     lower_due(monitor, weft__stock_trim(&runtime->stock, now));
+    lower_due(monitor, weft__blocking_join_retired(&runtime->blocking, now));
     lower_due(monitor, weft__lookout_look(runtime, now));
   }
 }

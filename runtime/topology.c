@@ -124,14 +124,16 @@ int weft__cpu_quota(const char *root) {
 // Returns an errno value.
 static int create(pthread_t *thread, const struct weft__cpus *cpus, void *(*main)(void *arg),
                   void *arg) {
-  sigset_t blocked;
+  sigset_t blocked, own;
   void *start = weft__masked_start_make(main, arg, &blocked);
   if (!start) return ENOMEM;
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   int error = cpus ? pthread_attr_setaffinity_np(&attributes, sizeof cpus->set, cpus->set) : 0;
-  if (!error) error = pthread_attr_setsigmask_np(&attributes, &blocked);
+  // A thread inherits its starter's mask. ASan overrides one that is given as an attribute.
+  pthread_sigmask(SIG_SETMASK, &blocked, &own);
   if (!error) error = pthread_create(thread, &attributes, weft__masked_main, start);
+  pthread_sigmask(SIG_SETMASK, &own, NULL);
   pthread_attr_destroy(&attributes);
   if (error) weft__masked_start_discard(start);
   return error;

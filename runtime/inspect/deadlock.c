@@ -14,6 +14,13 @@
 // The next look waits this many times the processor time that the last one took.
 enum { REST = 200 };
 
+// TSan calls a thread that has ended unjoined a leak, and checks that one second after exit, just
+// as the last look is due. So a looker stays for this long.
+#define LINGER (200 * WEFT_MILLISECOND)
+
+// The monitor never waits to join it, but tries again after this long.
+#define JOIN_RETRY (50 * WEFT_MILLISECOND)
+
 // How many of its targets must be able to go on before the node can. A task needs all of them: a
 // scope ends with its last child. A pool needs one, or none if some slot is in no task's hands.
 static size_t count_needed(const struct weft__snapshot *snapshot, size_t node) {
@@ -148,17 +155,12 @@ static void look(weft_runtime *runtime) {
   lookout->reported = status;
 }
 
-static void join(const struct weft__looker *looker) {
-  if (looker->started) pthread_join(looker->thread, NULL);
-}
-
 static void *looker_main(void *arg) {
   weft_runtime *runtime = arg;
   weft__this_thread()->runtime = runtime;
-  join(&runtime->lookout.previous);
   look(runtime);
-  WEFT__SWAP(&runtime->lookout.looking, 0);
-  weft__monitor_call_by(runtime, weft__now());
+  weft__futex_wait(&runtime->lookout.stopping, 0, weft__now() + LINGER);
+  weft__monitor_call_by(runtime, weft__now() + WEFT_MILLISECOND);
   return NULL;
 }
 
@@ -169,21 +171,18 @@ static bool begin_look(weft_runtime *runtime) {
     return true;
   }
   struct weft__lookout *lookout = &runtime->lookout;
-  lookout->previous = lookout->latest;
-  WEFT__STORE(&lookout->looking, 1, RELAXED);
-  pthread_t thread;
-  if (weft__thread_start(&thread, "weft-deadlock", NULL, looker_main, runtime)) {
-    WEFT__STORE(&lookout->looking, 0, RELAXED);
-    return false;
-  }
-  lookout->latest = (struct weft__looker){thread, true};
-  return true;
+  lookout->has_looker =
+      !weft__thread_start(&lookout->looker, "weft-deadlock", NULL, looker_main, runtime);
+  return lookout->has_looker;
 }
 
 int64_t weft__lookout_look(weft_runtime *runtime, int64_t now) {
   struct weft__lookout *lookout = &runtime->lookout;
+  if (lookout->has_looker && pthread_tryjoin_np(lookout->looker, NULL) != 0)
+    return now + JOIN_RETRY;
+  lookout->has_looker = false;
   int64_t due = WEFT__LOAD(&lookout->due, SEQ_CST);  // pairs with weft__lookout_arm
-  if (!due || WEFT__LOAD(&lookout->looking, SEQ_CST)) return WEFT__NEVER;  // pairs with looker_main
+  if (!due) return WEFT__NEVER;
   if (now < lookout->rest_until) return lookout->rest_until;
   if (now < due || !WEFT__CAS(&lookout->due, &due, 0)) return due;
   if (!is_idle(runtime) || !begin_look(runtime)) weft__lookout_arm(runtime);
@@ -191,5 +190,8 @@ int64_t weft__lookout_look(weft_runtime *runtime, int64_t now) {
 }
 
 void weft__lookout_stop(struct weft__lookout *lookout) {
-  join(&lookout->latest);
+  if (!lookout->has_looker) return;
+  WEFT__SWAP(&lookout->stopping, 1);
+  weft__futex_wake(&lookout->stopping, 1);
+  pthread_join(lookout->looker, NULL);
 }

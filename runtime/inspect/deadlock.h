@@ -8,13 +8,11 @@
 
 struct weft__lookout {
   int64_t due;  // in real time; zero if nothing has happened since the last look
-  uint32_t looking;
-  // The monitor's. Each looker joins the previous one.
-  struct weft__looker {
-    pthread_t thread;
-    bool started;
-  } latest, previous;
-  // The looker's while `looking` is set.
+  uint32_t stopping;
+  // The monitor's.
+  pthread_t looker;
+  bool has_looker;  // until it is joined
+  // The looker's while there is one.
   int64_t rest_until;
   weft_status reported;
 };
@@ -25,7 +23,7 @@ void weft__lookout_arm(weft_runtime *runtime);
 // For the monitor, or the debug scheduler's driver. Returns when to call again.
 int64_t weft__lookout_look(weft_runtime *runtime, int64_t now);
 
-// The monitor has stopped.
+// Waits for a look that has begun. The monitor has stopped.
 void weft__lookout_stop(struct weft__lookout *lookout);
 
 #endif

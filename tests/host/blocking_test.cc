@@ -99,6 +99,28 @@ TEST_P(NestedBlockingCalls, FinishWhenAllWaitForTheLast) {
   });
 }
 
+TEST_P(NestedBlockingCalls, FailRatherThanHangWhenNoThreadCanStart) {
+  if (kSanitized) GTEST_SKIP() << "a sanitizer chooses threads' attributes itself";
+  pthread_attr_t usual, impossible;
+  pthread_getattr_default_np(&usual);
+  pthread_attr_init(&impossible);
+  pthread_attr_setstacksize(&impossible, size_t{1} << 60);
+  std::barrier queued(kLimit);
+  std::atomic<int> refused = 0;
+  Saturate(kLimit, [&] {
+    pthread_setattr_default_np(&impossible);
+    queued.arrive_and_wait();
+    if (weft_status status = Finish(Submit(Inner()))) {
+      EXPECT_FAILS(status, WEFT_NO_MEMORY, "cannot start thread");
+      refused++;
+      inner_calls_++;
+    }
+    return weft_status{};
+  });
+  pthread_setattr_default_np(&usual);
+  EXPECT_GT(refused, 0);
+}
+
 class BlockingThreadsRetire : public RuntimeTest {};
 
 TEST_F(BlockingThreadsRetire, ThoughCallsTrickleInAndComeBackOnDemand) {

@@ -101,3 +101,9 @@ WRAP(int, pthread_join, pthread_t thread, void **result) {
   ADD(threads, -1);
   return __real_pthread_join(thread, result);
 }
+
+WRAP(int, pthread_tryjoin_np, pthread_t thread, void **result) {
+  int error = __real_pthread_tryjoin_np(thread, result);
+  ADD(threads, error ? 0 : -1);
+  return error;
+}

@@ -48,6 +48,7 @@ void model_refuse_membarrier(void);
 
 int model_spawn(pthread_t *thread, void *(*main)(void *arg), void *arg);
 int model_join(pthread_t thread);
+int model_try_join(pthread_t thread);
 int model_yield(void);
 int model_clock(struct timespec *time);
 long model_syscall(long number, ...);

@@ -62,5 +62,6 @@
 #define pthread_mutex_lock model_lock
 #define pthread_mutex_unlock model_unlock
 #define pthread_setname_np(thread, name) ((void)(name), model_ignore())
+#define pthread_tryjoin_np(thread, result) model_try_join(thread)
 
 #endif

@@ -181,6 +181,10 @@ int model_join(pthread_t thread) {
   return 0;
 }
 
+int model_try_join(pthread_t thread) {
+  return threads[thread].state == ENDED ? model_join(thread) : -1;
+}
+
 static void *call(void *scenario) {
   (*(void (**)(void))scenario)();
   return NULL;
