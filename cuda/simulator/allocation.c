@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "cuda/simulator/call.h"
+#include "cuda/simulator/memory_pool.h"
 
 enum {
   ALIGNMENT = 256,
@@ -61,10 +62,12 @@ static struct sim_allocation *enter(enum cudaMemoryType type, int device, void *
   return NULL;
 }
 
-struct sim_allocation *weft__sim_allocate(enum cudaMemoryType type, int device, size_t size) {
+struct sim_allocation *weft__sim_allocate(enum cudaMemoryType type, int device, size_t size,
+                                          cudaMemPool_t pool) {
   const size_t limit = type == cudaMemoryTypeDevice ? weft__sim_device(device)->memory : 1ULL << 38;
   void *start = NULL;
-  if (size > limit || *bytes_in_use(type, device) > limit - size) return NULL;
+  const size_t kept = type == cudaMemoryTypeDevice ? weft__sim_kept_bytes(device, pool) : 0;
+  if (size > limit || *bytes_in_use(type, device) + kept > limit - size) return NULL;
   if (posix_memalign(&start, ALIGNMENT, size) != 0) return NULL;
   if (size <= POISON_LIMIT) memset(start, POISON, size);
   struct sim_allocation *allocation = enter(type, device, start, size);

@@ -13,8 +13,10 @@ struct sim_allocation {
   uint64_t *pool_used;  // the count of its pool that includes it, while there is such a pool
 };
 
-// `size` must not be 0. Returns NULL when the device or the host has no room.
-struct sim_allocation *weft__sim_allocate(enum cudaMemoryType type, int device, size_t size);
+// `size` must not be 0, and `pool` may be NULL. Returns NULL when the device or the host has no
+// room.
+struct sim_allocation *weft__sim_allocate(enum cudaMemoryType type, int device, size_t size,
+                                          cudaMemPool_t pool);
 
 // Enters memory that the program owns as pinned.
 cudaError_t weft__sim_pin(void *start, size_t size);

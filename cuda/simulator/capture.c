@@ -157,6 +157,6 @@ cudaError_t weft__sim_swap_capture_mode(enum cudaStreamCaptureMode *mode) {
 }
 
 cudaError_t cudaThreadExchangeStreamCaptureMode(enum cudaStreamCaptureMode *mode) {
-  SIM_ENTER(SIM_LOCAL);
+  SIM_ENTER(SIM_LOCAL | SIM_CONTEXT);
   return weft__sim_swap_capture_mode(mode);
 }

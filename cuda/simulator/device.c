@@ -2,6 +2,7 @@
 #include "cuda/simulator/call.h"
 #include "cuda/simulator/capture.h"
 #include "cuda/simulator/hardware.h"
+#include "cuda/simulator/memory_pool.h"
 
 cudaError_t cudaGetDeviceCount(int *count) {
   SIM_ENTER(SIM_PLAIN);
@@ -24,10 +25,14 @@ cudaError_t cudaGetDevice(int *device) {
 cudaError_t cudaDeviceSynchronize(void) {
   SIM_ENTER(SIM_CONTEXT);
   int device = weft__sim_thread()->device;
+  bool capturing = false;
   SIM_FOR_EACH(cudaStream_t, stream, SIM_STREAM) {
-    if (stream->object.device == device)
-      SIM_TRY(weft__sim_forbid_capture(stream->captured, cudaErrorStreamCaptureUnsupported));
+    if (stream->object.device == device &&
+        weft__sim_forbid_capture(stream->captured, cudaErrorStreamCaptureUnsupported))
+      capturing = true;
   }
+  SIM_REQUIRE(!capturing, cudaErrorStreamCaptureUnsupported);
+  weft__sim_observe_frees();
   weft__sim_wait_device(device);
   return weft__sim_report(weft__sim_device(device)->fault);
 }
@@ -81,7 +86,7 @@ cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *prop, int device) {
       .managedMemory = 1,
       .concurrentManagedAccess = 1,
       .streamPrioritiesSupported = 1,
-      .memoryPoolsSupported = 1,
+      .memoryPoolsSupported = !state->lacks_pools,
   };
   return SIM_ANSWER(prop, answer);
 }
@@ -107,18 +112,21 @@ static const int attributes[cudaDevAttrMax] = {
     [cudaDevAttrManagedMemory] = 1,
     [cudaDevAttrConcurrentManagedAccess] = 1,
     [cudaDevAttrStreamPrioritiesSupported] = 1,
-    [cudaDevAttrMemoryPoolsSupported] = 1,
-#if CUDART_VERSION >= 13000
-    [cudaDevAttrHostMemoryPoolsSupported] = 1,
-#endif
-    [cudaDevAttrHostNumaMemoryPoolsSupported] = 1,
 };
+
+static bool is_about_pools(enum cudaDeviceAttr attr) {
+#if CUDART_VERSION >= 13000
+  if (attr == cudaDevAttrHostMemoryPoolsSupported) return true;
+#endif
+  return attr == cudaDevAttrMemoryPoolsSupported || attr == cudaDevAttrHostNumaMemoryPoolsSupported;
+}
 
 cudaError_t cudaDeviceGetAttribute(int *value, enum cudaDeviceAttr attr, int device) {
   SIM_ENTER(SIM_PLAIN);
   SIM_REQUIRE(weft__sim_is_device(device), cudaErrorInvalidDevice);
   SIM_REQUIRE(attr > 0 && attr < cudaDevAttrMax, cudaErrorInvalidValue);
   int answer = attributes[attr];
+  if (is_about_pools(attr)) answer = !weft__sim_device(device)->lacks_pools;
   if (attr == cudaDevAttrComputeCapabilityMajor) answer = weft__sim_device(device)->major;
   if (attr == cudaDevAttrComputeCapabilityMinor) answer = weft__sim_device(device)->minor;
   return SIM_ANSWER(value, answer);
@@ -139,6 +147,7 @@ static cudaError_t set_peer_access(int peer, bool enabled) {
   const uint64_t bit = UINT64_C(1) << peer;
   SIM_REQUIRE(((*peers & bit) != 0) != enabled,
               enabled ? cudaErrorPeerAccessAlreadyEnabled : cudaErrorPeerAccessNotEnabled);
+  SIM_REQUIRE(weft__sim_can_connect(device, peer), cudaErrorTooManyPeers);
   *peers ^= bit;
   weft__sim_device(peer)->usage.has_context = true;
   return cudaSuccess;

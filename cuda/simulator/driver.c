@@ -93,8 +93,12 @@ static const struct {
   const char *name;
   void *address;
 } entries[] = {
-    ENTRY(cuCtxGetCurrent),      ENTRY(cuCtxSetCurrent),      ENTRY(cuDevicePrimaryCtxGetState),
-    ENTRY(cuStreamWriteValue32), ENTRY(cuStreamWriteValue64), ENTRY(cuDevicePrimaryCtxRetain),
+    ENTRY(cuCtxGetCurrent),
+    ENTRY(cuCtxSetCurrent),
+    ENTRY(cuDevicePrimaryCtxGetState),
+    ENTRY(cuStreamWriteValue32),
+    ENTRY(cuStreamWriteValue64),
+    ENTRY(cuDevicePrimaryCtxRetain),
     ENTRY(cuThreadExchangeStreamCaptureMode),
 };
 

@@ -1,5 +1,6 @@
 #include "cuda/simulator/call.h"
 #include "cuda/simulator/capture.h"
+#include "cuda/simulator/memory_pool.h"
 
 // An event stands for the operation or the capture point where it was last recorded, if any.
 struct CUevent_st {
@@ -94,6 +95,7 @@ cudaError_t cudaEventQuery(cudaEvent_t event) {
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
   SIM_ENTER(SIM_PLAIN);
   SIM_TRY(check_observable(event));
+  weft__sim_observe_frees();
   return weft__sim_report(weft__sim_wait(event->recorded, event->object.device));
 }
 

@@ -2,6 +2,7 @@
 
 #include "cuda/simulator/call.h"
 #include "cuda/simulator/capture.h"
+#include "cuda/simulator/kernel.h"
 
 // Both cudaGraph_t and cudaGraphExec_t point at one of these.
 struct graph {
@@ -54,6 +55,71 @@ cudaError_t weft__sim_create_graph(const struct sim_nodes *nodes, int device, cu
   return cudaSuccess;
 }
 
+cudaError_t cudaGraphCreate(cudaGraph_t *pGraph, unsigned flags) {
+  SIM_ENTER(SIM_CONTEXT);
+  SIM_REQUIRE(pGraph && !flags, cudaErrorInvalidValue);
+  return weft__sim_create_graph(&(struct sim_nodes){0}, weft__sim_thread()->device, pGraph);
+}
+
+// A node's handle is its number, as in struct sim_node.
+static cudaGraphNode_t handle_of(size_t number) {
+  return (cudaGraphNode_t)number;  // NOLINT(performance-no-int-to-ptr)
+}
+
+static cudaError_t add_after(struct sim_nodes *nodes, struct sim_work *work, size_t one,
+                             size_t other) {
+  const int device = weft__sim_thread()->device;
+  return weft__sim_add_node(
+      nodes, (struct sim_node){.work = work, .device = device, .after = {one, other}});
+}
+
+// Adds `work` after the dependencies, and then a node that follows it and all earlier ones.
+static cudaError_t add_work(struct sim_nodes *nodes, struct sim_work *work,
+                            const cudaGraphNode_t *dependencies, size_t count,
+                            cudaGraphNode_t *added) {
+  const size_t end = nodes->count;
+  size_t after = 0;
+  for (size_t i = 0; i < count; i++) {
+    SIM_REQUIRE(dependencies[i] && (size_t)dependencies[i] <= end, cudaErrorInvalidValue);
+    SIM_TRY(add_after(nodes, NULL, after, (size_t)dependencies[i]));
+    after = nodes->count;
+  }
+  SIM_TRY(add_after(nodes, work, after, 0));
+  *added = handle_of(nodes->count);
+  return add_after(nodes, NULL, end, nodes->count);
+}
+
+// Before CUDA 13, the call that takes edge data had another name.
+#if CUDART_VERSION < 13000
+#define cudaGraphAddNode cudaGraphAddNode_v2
+#endif
+
+// Edge data only lets a kernel start sooner, so twins ignore it.
+cudaError_t cudaGraphAddNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
+                             const cudaGraphNode_t *pDependencies,
+                             const cudaGraphEdgeData *dependencyData, size_t numDependencies,
+                             struct cudaGraphNodeParams *nodeParams) {
+  (void)dependencyData;
+  SIM_ENTER(SIM_CONTEXT);
+  SIM_REQUIRE(pGraphNode && weft__sim_is_object(graph, SIM_GRAPH) && nodeParams &&
+                  (pDependencies || !numDependencies),
+              cudaErrorInvalidValue);
+  SIM_REQUIRE(nodeParams->type == cudaGraphNodeTypeKernel, cudaErrorNotSupported);
+  const struct cudaKernelNodeParamsV2 *kernel = &nodeParams->kernel;
+  const cudaLaunchConfig_t config = {.gridDim = kernel->gridDim,
+                                     .blockDim = kernel->blockDim,
+                                     .dynamicSmemBytes = kernel->sharedMemBytes};
+  struct sim_work *work = NULL;
+  SIM_TRY(weft__sim_kernel_work(&config, kernel->func, kernel->kernelParams, &work));
+  struct sim_nodes *nodes = &((struct graph *)graph)->nodes;
+  const size_t before = nodes->count;
+  const cudaError_t error = add_work(nodes, work, pDependencies, numDependencies, pGraphNode);
+  while (error != cudaSuccess && nodes->count > before)
+    weft__sim_work_release(nodes->at[--nodes->count].work);
+  weft__sim_work_release(work);
+  return error;
+}
+
 static cudaError_t instantiate(cudaGraphExec_t *out, const struct graph *graph) {
   SIM_REQUIRE(out && weft__sim_is_object(graph, SIM_GRAPH), cudaErrorInvalidValue);
   cudaGraphExec_t exec = create(SIM_GRAPH_EXEC, &graph->nodes, graph->object.device);
@@ -65,7 +131,7 @@ static cudaError_t instantiate(cudaGraphExec_t *out, const struct graph *graph) 
 cudaError_t cudaGraphInstantiate(cudaGraphExec_t *pGraphExec, cudaGraph_t graph,
                                  unsigned long long flags) {
   (void)flags;
-  SIM_ENTER(SIM_HEALTHY);
+  SIM_ENTER(SIM_HEALTHY | SIM_UNSAFE);
   return instantiate(pGraphExec, (struct graph *)graph);
 }
 
@@ -81,7 +147,7 @@ cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t *nodes, size_t 
   size_t count = 0;
   for (size_t i = 0; i < all->count && (!nodes || count < *numNodes); i++) {
     if (!all->at[i].work) continue;
-    if (nodes) nodes[count] = (cudaGraphNode_t)&all->at[i];
+    if (nodes) nodes[count] = handle_of(i + 1);
     count++;
   }
   *numNodes = count;
@@ -138,6 +204,6 @@ cudaError_t cudaGraphDestroy(cudaGraph_t graph) {
 }
 
 cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graphExec) {
-  SIM_ENTER(SIM_CONTEXT | SIM_RELEASES);
+  SIM_ENTER(SIM_CONTEXT | SIM_RELEASES | SIM_UNSAFE);
   return weft__sim_destroy_handle(graphExec, SIM_GRAPH_EXEC);
 }

@@ -1,4 +1,6 @@
 // Libraries and launches. A launch runs the kernel's registered host twin.
+#include "cuda/simulator/kernel.h"
+
 #include <stdio.h>
 
 #include "cuda/simulator/call.h"
@@ -192,10 +194,11 @@ static bool fits(dim3 size, unsigned x, unsigned y, unsigned z) {
   return size.x && size.y && size.z && size.x <= x && size.y <= y && size.z <= z;
 }
 
-static cudaError_t launch(const cudaLaunchConfig_t *config, const struct CUkern_st *kernel,
-                          void **arguments) {
+cudaError_t weft__sim_kernel_work(const cudaLaunchConfig_t *config, const void *function,
+                                  void **arguments, struct sim_work **work) {
+  const struct CUkern_st *kernel = function;
   SIM_TRY(check(kernel));
-  SIM_REQUIRE(config && (arguments || !kernel->argument_count), cudaErrorInvalidValue);
+  SIM_REQUIRE(arguments || !kernel->argument_count, cudaErrorInvalidValue);
   for (size_t i = 0; i < kernel->argument_count; i++)
     SIM_REQUIRE(arguments[i], cudaErrorInvalidValue);
   const dim3 block = config->blockDim;
@@ -204,9 +207,20 @@ static cudaError_t launch(const cudaLaunchConfig_t *config, const struct CUkern_
                   block.x * block.y * block.z <= SIM_BLOCK_THREADS &&
                   config->dynamicSmemBytes <= shared_limit(kernel),
               cudaErrorInvalidValue);
+  *work = copy_launch(kernel, config, arguments);
+  SIM_REQUIRE(*work, cudaErrorMemoryAllocation);
+  (*work)->is_kernel = true;
+  return cudaSuccess;
+}
+
+static cudaError_t launch(const cudaLaunchConfig_t *config, const void *function,
+                          void **arguments) {
+  SIM_REQUIRE(config, cudaErrorInvalidValue);
   cudaStream_t stream = config->stream;
+  struct sim_work *work = NULL;
   SIM_TRY(weft__sim_find_stream(&stream));
-  return weft__sim_launch(stream, copy_launch(kernel, config, arguments));
+  SIM_TRY(weft__sim_kernel_work(config, function, arguments, &work));
+  return weft__sim_launch(stream, work);
 }
 
 cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args,

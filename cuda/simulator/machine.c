@@ -24,6 +24,7 @@ static void build(int device_count) {
   weft__sim.generation++;
   weft__sim.device_count = device_count;
   weft__sim.peer_capable = true;
+  weft__sim.peer_limit = WEFT_SIMULATOR_MAX_DEVICES;
   for (int i = 0; i < device_count; i++) {
     weft__sim.devices[i] = (struct sim_device){.major = 9, .memory = default_memory};
     TAILQ_INIT(&weft__sim.devices[i].unfinished);
@@ -66,6 +67,11 @@ __attribute__((noinline)) struct sim_thread *weft__sim_thread(void) {
 void weft__sim_select(int device) {
   weft__sim_device(device)->usage.has_context = true;
   weft__sim_thread()->device = device;
+}
+
+bool weft__sim_can_connect(int device, int peer) {
+  const uint64_t peers = weft__sim_device(device)->peers;
+  return (peers >> peer & 1) || __builtin_popcountll(peers) < weft__sim.peer_limit;
 }
 
 static void drop_work(int device) {
@@ -116,6 +122,17 @@ void weft_simulator_set_capability(int device, int major, int minor) {
 void weft_simulator_set_peer_capable(bool capable) {
   weft__sim_lock();
   weft__sim.peer_capable = capable;
+  weft__sim_unlock();
+}
+
+void weft_simulator_set_peer_limit(int peers) {
+  weft__sim_lock();
+  weft__sim.peer_limit = peers;
+  weft__sim_unlock();
+}
+
+void weft_simulator_set_memory_pools(int device, bool supported) {
+  lock_device(device)->lacks_pools = !supported;
   weft__sim_unlock();
 }
 

@@ -11,6 +11,7 @@ struct sim_device {
   weft_simulator_usage usage;
   cudaError_t fault;
   bool paused;
+  bool lacks_pools;
   int major, minor;
   size_t memory;
   uint64_t peers;  // bit i: this device has enabled access to device i
@@ -24,6 +25,7 @@ struct sim_machine {
   uint64_t generation;  // counts resets, so that threads notice that their context is gone
   int device_count;
   bool peer_capable;
+  int peer_limit;
   struct sim_device devices[WEFT_SIMULATOR_MAX_DEVICES];
 };
 
@@ -50,6 +52,9 @@ static inline struct sim_device *weft__sim_device(int device) {
 static inline bool weft__sim_is_device(int device) {
   return device >= 0 && device < weft__sim.device_count;
 }
+
+// Whether `device` has enabled access to `peer`, or has a connection left for it.
+bool weft__sim_can_connect(int device, int peer);
 
 // Makes the device's context current, creating it if need be.
 void weft__sim_select(int device);

@@ -1,13 +1,14 @@
 // Allocation outside stream order.
 #include "cuda/simulator/allocation.h"
 #include "cuda/simulator/call.h"
+#include "cuda/simulator/memory_pool.h"
 #include "cuda/simulator/stream.h"
 
 static cudaError_t allocate(enum cudaMemoryType type, size_t size, void **out) {
   if (size == 0) return SIM_ANSWER(out, NULL);
   SIM_REQUIRE(out, cudaErrorInvalidValue);
   const struct sim_allocation *allocation =
-      weft__sim_allocate(type, weft__sim_thread()->device, size);
+      weft__sim_allocate(type, weft__sim_thread()->device, size, NULL);
   SIM_REQUIRE(allocation, cudaErrorMemoryAllocation);
   *out = allocation->start;
   return cudaSuccess;
@@ -100,7 +101,7 @@ cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes *attributes, c
 cudaError_t cudaMemGetInfo(size_t *free, size_t *total) {
   SIM_ENTER(SIM_HEALTHY);
   const struct sim_device *device = weft__sim_device(weft__sim_thread()->device);
-  size_t used = device->usage.device_bytes;
+  size_t used = device->usage.device_bytes + weft__sim_kept_bytes(weft__sim_thread()->device, NULL);
   if (free) *free = used < device->memory ? device->memory - used : 0;
   if (total) *total = device->memory;
   return cudaSuccess;

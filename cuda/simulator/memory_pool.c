@@ -1,5 +1,7 @@
 // Stream-ordered allocation. Memory exists from the call that allocates it until its stream reaches
 // the free, and is never reused, so ASan sees any later touch.
+#include "cuda/simulator/memory_pool.h"
+
 #include "cuda/simulator/allocation.h"
 #include "cuda/simulator/call.h"
 #include "cuda/simulator/capture.h"
@@ -11,6 +13,7 @@ struct CUmemPoolHandle_st {
   uint64_t release_threshold;
   uint64_t used, used_high;
   uint64_t reserved, reserved_high;  // `reserved` is the most used since the last trim
+  uint64_t unreleasable;             // the most used since a synchronizing call
 };
 
 static void finalize(void *pool) {
@@ -30,6 +33,7 @@ static cudaMemPool_t create(enum cudaMemoryType type, int device, size_t *counte
 
 static cudaError_t default_pool(int device, cudaMemPool_t *out) {
   SIM_REQUIRE(weft__sim_is_device(device), cudaErrorInvalidDevice);
+  SIM_REQUIRE(!weft__sim_device(device)->lacks_pools, cudaErrorNotSupported);
   cudaMemPool_t *pool = &weft__sim_device(device)->default_pool;
   if (!*pool) *pool = create(cudaMemoryTypeDevice, device, NULL);
   SIM_REQUIRE(*pool, cudaErrorMemoryAllocation);
@@ -47,7 +51,7 @@ cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t *memPool, int device) {
 }
 
 cudaError_t cudaMemPoolCreate(cudaMemPool_t *memPool, const struct cudaMemPoolProps *poolProps) {
-  SIM_ENTER(SIM_CONTEXT);
+  SIM_ENTER(SIM_CONTEXT | SIM_UNSAFE);
   SIM_REQUIRE(memPool && poolProps, cudaErrorInvalidValue);
 #if CUDART_VERSION >= 13000
   const bool managed = poolProps->allocType == cudaMemAllocationTypeManaged;
@@ -60,6 +64,7 @@ cudaError_t cudaMemPoolCreate(cudaMemPool_t *memPool, const struct cudaMemPoolPr
               cudaErrorInvalidValue);
   int device = on_device ? poolProps->location.id : weft__sim_thread()->device;
   SIM_REQUIRE(weft__sim_is_device(device), cudaErrorInvalidValue);
+  SIM_REQUIRE(!weft__sim_device(device)->lacks_pools, cudaErrorNotSupported);
   enum cudaMemoryType type = on_device ? cudaMemoryTypeDevice : cudaMemoryTypeHost;
   cudaMemPool_t pool = create(managed ? cudaMemoryTypeManaged : type, device,
                               &weft__sim_device(device)->usage.memory_pools);
@@ -70,7 +75,7 @@ cudaError_t cudaMemPoolCreate(cudaMemPool_t *memPool, const struct cudaMemPoolPr
 }
 
 cudaError_t cudaMemPoolDestroy(cudaMemPool_t memPool) {
-  SIM_ENTER(SIM_CONTEXT | SIM_RELEASES);
+  SIM_ENTER(SIM_CONTEXT | SIM_RELEASES | SIM_UNSAFE);
   SIM_TRY(check(memPool));
   SIM_REQUIRE(memPool != weft__sim_device(memPool->object.device)->default_pool,
               cudaErrorInvalidValue);
@@ -82,7 +87,26 @@ static uint64_t larger(uint64_t a, uint64_t b) {
 }
 
 static void trim(cudaMemPool_t pool, uint64_t keep) {
-  if (pool->reserved > keep) pool->reserved = larger(keep, pool->used);
+  keep = larger(keep, larger(pool->used, pool->unreleasable));
+  if (pool->reserved > keep) pool->reserved = keep;
+}
+
+void weft__sim_observe_frees(void) {
+  SIM_FOR_EACH(cudaMemPool_t, pool, SIM_MEMORY_POOL) {
+    pool->unreleasable = pool->used;
+    trim(pool, pool->release_threshold);
+  }
+}
+
+size_t weft__sim_kept_bytes(int device, cudaMemPool_t except) {
+  size_t kept = 0;
+  SIM_FOR_EACH(cudaMemPool_t, pool, SIM_MEMORY_POOL) {
+    if (pool == except || pool->type != cudaMemoryTypeDevice || pool->object.device != device)
+      continue;
+    // With no threshold, CUDA may release the memory at any time.
+    if (pool->release_threshold) kept += pool->reserved - pool->used;
+  }
+  return kept;
 }
 
 // On a capturing stream these calls become nodes, which is safe.
@@ -96,10 +120,12 @@ static cudaError_t allocate(cudaMemPool_t pool, size_t size, cudaStream_t stream
   if (size == 0) return SIM_ANSWER(out, NULL);
   SIM_REQUIRE(out, cudaErrorInvalidValue);
   SIM_REQUIRE(!pool->limit || size <= pool->limit - pool->used, cudaErrorMemoryAllocation);
-  struct sim_allocation *allocation = weft__sim_allocate(pool->type, pool->object.device, size);
+  struct sim_allocation *allocation =
+      weft__sim_allocate(pool->type, pool->object.device, size, pool);
   SIM_REQUIRE(allocation, cudaErrorMemoryAllocation);
   allocation->pool_used = &pool->used;
   pool->used += size;
+  pool->unreleasable = larger(pool->unreleasable, pool->used);
   pool->used_high = larger(pool->used_high, pool->used);
   pool->reserved = larger(pool->reserved, pool->used);
   pool->reserved_high = larger(pool->reserved_high, pool->reserved);
@@ -128,6 +154,7 @@ cudaError_t cudaFreeAsync(void *devPtr, cudaStream_t hStream) {
   SIM_TRY(weft__sim_find_stream(&hStream));
   if (!devPtr) return cudaSuccess;
   SIM_TRY(check_capture_mode(hStream));
+  SIM_REQUIRE(!weft__sim_device(hStream->object.device)->lacks_pools, cudaErrorNotSupported);
   struct sim_allocation *allocation = weft__sim_find_allocation(devPtr);
   SIM_REQUIRE(allocation && allocation->start == devPtr && !allocation->borrowed,
               cudaErrorInvalidValue);
@@ -177,21 +204,21 @@ static bool is_reuse_policy(enum cudaMemPoolAttr name) {
 }
 
 cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t memPool, enum cudaMemPoolAttr attr, void *value) {
-  SIM_ENTER(SIM_CONTEXT);
+  SIM_ENTER(SIM_CONTEXT | SIM_UNSAFE);
   SIM_TRY(check(memPool));
   if (value && is_reuse_policy(attr)) return cudaSuccess;
   uint64_t *field = attribute(memPool, attr);
   SIM_REQUIRE(value && field && field != &memPool->used && field != &memPool->reserved,
               cudaErrorInvalidValue);
   memcpy(field, value, sizeof *field);
+  memPool->used_high = larger(memPool->used_high, memPool->used);
   return cudaSuccess;
 }
 
 cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t memPool, enum cudaMemPoolAttr attr, void *value) {
-  SIM_ENTER(SIM_CONTEXT);
+  SIM_ENTER(SIM_CONTEXT | SIM_UNSAFE);
   SIM_TRY(check(memPool));
   if (is_reuse_policy(attr)) return SIM_ANSWER((int *)value, 1);
-  trim(memPool, memPool->release_threshold);
   const uint64_t *field = attribute(memPool, attr);
   SIM_REQUIRE(field, cudaErrorInvalidValue);
   return SIM_ANSWER((uint64_t *)value, *field);
@@ -199,7 +226,7 @@ cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t memPool, enum cudaMemPoolAttr 
 
 cudaError_t cudaMemPoolSetAccess(cudaMemPool_t memPool, const struct cudaMemAccessDesc *descList,
                                  size_t count) {
-  SIM_ENTER(SIM_CONTEXT);
+  SIM_ENTER(SIM_CONTEXT | SIM_UNSAFE);
   SIM_TRY(check(memPool));
   for (size_t i = 0; i < count; i++) {
     const struct cudaMemLocation *user = &descList[i].location;
@@ -207,6 +234,8 @@ cudaError_t cudaMemPoolSetAccess(cudaMemPool_t memPool, const struct cudaMemAcce
     bool is_peer = memPool->type == cudaMemoryTypeDevice && user->id != memPool->object.device;
     SIM_REQUIRE(weft__sim_is_device(user->id) && (!is_peer || weft__sim.peer_capable),
                 cudaErrorInvalidDevice);
+    SIM_REQUIRE(!is_peer || weft__sim_can_connect(user->id, memPool->object.device),
+                cudaErrorTooManyPeers);
   }
   return cudaSuccess;
 }

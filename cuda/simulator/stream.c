@@ -2,6 +2,7 @@
 
 #include "cuda/simulator/call.h"
 #include "cuda/simulator/capture.h"
+#include "cuda/simulator/memory_pool.h"
 
 enum { LEAST_PRIORITY = 0, GREATEST_PRIORITY = -5 };
 
@@ -109,6 +110,7 @@ cudaError_t weft__sim_synchronize(cudaStream_t stream, bool block) {
   SIM_TRY(weft__sim_find_stream(&stream));
   SIM_TRY(weft__sim_forbid_capture(stream->captured, cudaErrorStreamCaptureUnsupported));
   if (is_legacy(stream)) SIM_TRY(order_implicitly(stream));
+  if (block) weft__sim_observe_frees();
   return weft__sim_report(
       (block ? weft__sim_wait : weft__sim_query)(stream->last, stream->object.device));
 }
@@ -152,17 +154,19 @@ cudaError_t cudaDeviceGetStreamPriorityRange(int *leastPriority, int *greatestPr
   return cudaSuccess;
 }
 
-#define STREAM_GETTER(function, traits, pointer, out, field) \
-  cudaError_t function(cudaStream_t hStream, pointer out) {  \
-    SIM_ENTER(traits);                                       \
-    SIM_TRY(weft__sim_find_stream(&hStream));                \
-    return SIM_ANSWER(out, hStream->field);                  \
+#define STREAM_GETTER(function, traits, in_capture, pointer, out, field)                       \
+  cudaError_t function(cudaStream_t hStream, pointer out) {                                    \
+    SIM_ENTER(traits);                                                                         \
+    SIM_TRY(weft__sim_find_stream(&hStream));                                                  \
+    if (!(in_capture))                                                                         \
+      SIM_TRY(weft__sim_forbid_capture(hStream->captured, cudaErrorStreamCaptureUnsupported)); \
+    return SIM_ANSWER(out, hStream->field);                                                    \
   }
 
-STREAM_GETTER(cudaStreamGetPriority, SIM_CONTEXT, int *, priority, priority)
-STREAM_GETTER(cudaStreamGetFlags, SIM_CONTEXT, unsigned *, flags, flags)
-STREAM_GETTER(cudaStreamGetDevice, SIM_PLAIN, int *, device, object.device)
-STREAM_GETTER(cudaStreamGetId, SIM_CONTEXT, unsigned long long *, streamId, id)
+STREAM_GETTER(cudaStreamGetPriority, SIM_CONTEXT, true, int *, priority, priority)
+STREAM_GETTER(cudaStreamGetFlags, SIM_CONTEXT, true, unsigned *, flags, flags)
+STREAM_GETTER(cudaStreamGetDevice, SIM_PLAIN, false, int *, device, object.device)
+STREAM_GETTER(cudaStreamGetId, SIM_CONTEXT, false, unsigned long long *, streamId, id)
 
 cudaError_t cudaStreamQuery(cudaStream_t stream) {
   SIM_ENTER(SIM_CONTEXT | SIM_UNSAFE);

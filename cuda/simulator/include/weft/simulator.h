@@ -42,6 +42,12 @@ void weft_simulator_set_capability(int device, int major, int minor);
 // Says whether devices can map each other's memory. By default they can.
 void weft_simulator_set_peer_capable(bool capable);
 
+// Sets how many peers a device can map before cudaErrorTooManyPeers. By default there is no limit.
+void weft_simulator_set_peer_limit(int peers);
+
+// Says whether a device has stream-ordered memory pools, which some vGPUs lack. By default it does.
+void weft_simulator_set_memory_pools(int device, bool supported);
+
 typedef enum weft_simulator_schedule {
   // Background threads run the streams, side by side. This is the default.
   WEFT_SIMULATOR_THREADS,
