@@ -28,13 +28,13 @@ static bool is_new(const struct weft__marker *marker) {
   return !marker->batch && !marker->was_queried && marker->watch.event == marker->event;
 }
 
-static bool has_enough_new(const struct weft__lane *lane) {
+static bool has_enough_new(const struct weft__marker_queue *lane) {
   int count = 0;
   for (; lane && count < MIN_MARKERS; lane = lane->next) count += is_new(lane->oldest);
   return count == MIN_MARKERS;
 }
 
-static cudaError_t enqueue(struct weft__batches *batches, const struct weft__lane *lane) {
+static cudaError_t enqueue(struct weft__batches *batches, const struct weft__marker_queue *lane) {
   batches->newest++;
   for (; lane; lane = lane->next) {
     struct weft__marker *marker = lane->oldest;
@@ -46,7 +46,7 @@ static cudaError_t enqueue(struct weft__batches *batches, const struct weft__lan
   return cudaEventRecord(batches->event, batches->stream);
 }
 
-void weft__batch_start(struct weft__batches *batches, const struct weft__lane *lanes) {
+void weft__batch_start(struct weft__batches *batches, const struct weft__marker_queue *lanes) {
   if (!batches->stream || batches->pending || !has_enough_new(lanes)) return;
   batches->due = batches->pending = enqueue(batches, lanes) == cudaSuccess;
   if (!batches->pending) cudaGetLastError();

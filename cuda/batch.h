@@ -25,7 +25,7 @@ weft_status weft__batches_create(struct weft__batches *batches);
 void weft__batches_destroy(struct weft__batches *batches);
 
 // Starts a batch if none is pending and enough lanes have new markers.
-void weft__batch_start(struct weft__batches *batches, const struct weft__lane *lanes);
+void weft__batch_start(struct weft__batches *batches, const struct weft__marker_queue *lanes);
 
 // Asks about the pending batch, if there is one, and returns `due`. Runs beside captures.
 bool weft__batch_check(struct weft__batches *batches);

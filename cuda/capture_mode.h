@@ -4,7 +4,7 @@
 //
 // Other threads' captures need no guard: while Weft has a device current, the thread is in
 // thread-local mode, for Weft's calls and the user's alike. The guard below also spares a capture
-// that the calling thread has open.
+// that the calling thread has open. No mode spares a capture from cudaDeviceSynchronize.
 #ifndef WEFT_CUDA_CAPTURE_MODE_H_
 #define WEFT_CUDA_CAPTURE_MODE_H_
 
@@ -19,7 +19,8 @@ static inline void weft__restore_capture_mode(const enum cudaStreamCaptureMode *
   weft__swap_capture_mode(*mode);
 }
 
-// Relaxed mode for the rest of the block, which must not wait. A device must be current throughout.
+// Relaxed mode for the rest of the block, which must not wait. A device must be current throughout,
+// or CUDA makes a context on device 0.
 #define WEFT__RELAX_CAPTURE_MODE()                                   \
   const enum cudaStreamCaptureMode weft__mode                        \
       __attribute__((cleanup(weft__restore_capture_mode), unused)) = \

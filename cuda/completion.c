@@ -23,12 +23,17 @@ weft_status weft_completion_query(weft_completion completion) {
   return status;
 }
 
+weft_status weft__wait_for_work(weft_task *task, weft_event *done) {
+  const char *described = weft_task_describe_waits(task, "GPU work");
+  weft_status status = weft_event_wait(task, done, WEFT_UNINTERRUPTIBLE);
+  weft_task_describe_waits(task, described);
+  return status;
+}
+
 weft_status weft_completion_wait(weft_task *task, weft_completion completion) {
   struct weft__marker *marker = weft__marker_pin(completion);
   if (!marker) return WEFT_OK;
-  const char *described = weft_task_describe_waits(task, "GPU work");
-  weft_status status = weft_event_wait(task, &marker->done, WEFT_UNINTERRUPTIBLE);
-  weft_task_describe_waits(task, described);
+  weft_status status = weft__wait_for_work(task, &marker->done);
   weft__marker_unpin(marker);
   return status;
 }
@@ -52,22 +57,4 @@ weft_status weft_stream_after(const weft_stream *stream, weft_completion complet
   weft_status status = follow(stream, marker);
   weft__marker_unpin(marker);
   return status;
-}
-
-static weft_status wait_foreign(weft_task *task, weft_device *device, cudaStream_t stream,
-                                cudaEvent_t event) {
-  if (!device) return weft_fail(WEFT_INVALID, 0, "the device to wait on is NULL");
-  weft_completion completion;
-  WEFT_TRY(weft__track(device, stream, (struct weft__watch){.event = event, .awaited = true},
-                       &completion));
-  return weft_completion_wait(task, completion);
-}
-
-weft_status weft_device_wait_stream(weft_task *task, weft_device *device, cudaStream_t stream) {
-  return wait_foreign(task, device, stream, NULL);
-}
-
-weft_status weft_device_wait_event(weft_task *task, weft_device *device, cudaEvent_t event) {
-  if (!event) return weft_fail(WEFT_INVALID, 0, "the event to wait for is NULL");
-  return wait_foreign(task, device, NULL, event);
 }

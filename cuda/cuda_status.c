@@ -4,8 +4,11 @@
 
 #include "cuda/fault.h"
 
-static weft_code code_of(cudaError_t error) {
+weft_code weft__code_of(cudaError_t error) {
   switch (error) {
+    case cudaErrorInitializationError:
+    case cudaErrorSystemNotReady:
+    case cudaErrorCompatNotSupportedOnDevice:
     case cudaErrorInsufficientDriver:
     case cudaErrorStubLibrary:
     case cudaErrorSystemDriverMismatch:
@@ -14,6 +17,8 @@ static weft_code code_of(cudaError_t error) {
       return WEFT_UNAVAILABLE;
     case cudaErrorMemoryAllocation:
       return WEFT_NO_MEMORY;
+    case cudaErrorCudartUnloading:  // the process is exiting, which is no task's failure
+      return WEFT_CANCELLED;
     default:
       return WEFT_DEVICE;
   }
@@ -39,7 +44,7 @@ weft_status weft_cuda_status(cudaError_t error, const char *call) {
                ? "there is no CUDA driver, or it is older than the CUDA runtime"
                : cudaGetErrorString(error),
            cudaGetErrorName(error));
-  return describe(code_of(error), (int)error, call, text);
+  return describe(weft__code_of(error), (int)error, call, text);
 }
 
 weft_status weft_cuda_library_error(int code, const char *text, const char *call) {

@@ -16,6 +16,10 @@ weft_device *weft__cuda_find_group(const struct weft__cuda *cuda, const weft_gro
   return NULL;
 }
 
+weft_device *weft__device_of_group(const weft_group *group) {
+  return weft__cuda_find_group(weft__cuda_of(weft_group_runtime(group)), group);
+}
+
 static weft_device *find_ordinal(const weft_runtime *runtime, int ordinal) {
   const struct weft__cuda *cuda = weft__cuda_of(runtime);
   for (int i = count_of(cuda) - 1; i >= 0; i--)
@@ -55,7 +59,7 @@ int weft_device_ordinal(const weft_device *device) {
 }
 
 weft_device *weft_task_device(const weft_task *task) {
-  return weft__cuda_find_group(weft__cuda_of(weft_task_runtime(task)), weft_task_group(task));
+  return weft__device_of_group(weft_task_group(task));
 }
 
 weft_status weft_device_move(weft_task *task, weft_device *device) {

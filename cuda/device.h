@@ -9,6 +9,7 @@
 #include <weft/runtime.h>
 
 #include "cuda/driver.h"
+#include "cuda/foreign_wait.h"
 #include "cuda/marker.h"
 #include "cuda/memory.h"
 #include "cuda/tracker.h"
@@ -25,15 +26,17 @@ struct weft_device {
   weft_runtime *runtime;
   weft_group *group;
   int ordinal;
-  weft_cuda_options options;  // with the defaults filled in, and no lists
+  weft_cuda_options options;  // with the default counts and cap filled in, and no lists
   struct weft__driver driver;
   CUcontext context;
   cudaStream_t own_stream;  // for calls that were given no stream, and for asking about faults
   struct weft__bank *streams[WEFT__PRIORITIES];
+  uint64_t peers;      // a bit for the ordinal of each device whose memory this one can map
   weft_device *older;  // in weft__cuda.owned
 
   // Each is set once, or only grows at its head.
   _Atomic weft_status fault;
+  atomic_bool capture_broke;  // one of a flow's has; relaxed, as it publishes nothing
   struct weft__bank *_Atomic banks;
   struct weft__extension *_Atomic extensions;
   pthread_mutex_t lock;  // for adding to those two lists
@@ -41,6 +44,7 @@ struct weft_device {
   struct weft__tracker tracker;
   struct weft__markers markers;
   struct weft__memory memory;
+  struct weft__foreign_waits foreign_waits;
 };
 
 // What the hooks are added with.
@@ -60,6 +64,7 @@ struct weft__cuda *weft__cuda_of(const weft_runtime *runtime);
 
 // The device that the group belongs to, or NULL.
 weft_device *weft__cuda_find_group(const struct weft__cuda *cuda, const weft_group *group);
+weft_device *weft__device_of_group(const weft_group *group);
 
 // The current device, or an error that says `what` needs one.
 weft_status weft__device_require(const char *what, weft_device **device);

@@ -32,7 +32,6 @@ static weft_status settle_options(weft_runtime *runtime, weft_cuda_options *opti
   WEFT_TRY(settle_count("streams", &options->streams, DEFAULT_STREAMS, WEFT_MAX_STREAMS));
   WEFT_TRY(settle_count("handles", &options->handles, DEFAULT_HANDLES, WEFT_MAX_STREAMS));
   if (!options->memory_cap) options->memory_cap = SIZE_MAX;
-  if (!options->memory_kept) options->memory_kept = SIZE_MAX;
   if (!options->allocator.allocate != !options->allocator.free)
     return weft_fail(WEFT_INVALID, 0, "an allocator needs both `allocate` and `free`");
   if (!options->devices != !options->device_count)
@@ -68,13 +67,19 @@ static weft_status choose_devices(struct enrolment *enrolment) {
   return WEFT_OK;
 }
 
+// A device has only so many connections. Copies between the pairs that are left go by the host.
 static weft_status enable_peer(weft_device *device, const weft_device *peer) {
   WEFT__ON_DEVICE(device);
+  WEFT__RELAX_CAPTURE_MODE();
   int possible = 0;
   WEFT_TRY(weft_cuda(cudaDeviceCanAccessPeer(&possible, device->ordinal, peer->ordinal)));
-  cudaError_t error = possible ? cudaDeviceEnablePeerAccess(peer->ordinal, 0) : cudaSuccess;
-  weft_status status = weft_cuda_status(error, "cudaDeviceEnablePeerAccess");
-  return error == cudaErrorPeerAccessAlreadyEnabled ? WEFT_OK : status;
+  if (!possible) return WEFT_OK;
+  const cudaError_t error = cudaDeviceEnablePeerAccess(peer->ordinal, 0);
+  const weft_status status = weft_cuda_status(error, "cudaDeviceEnablePeerAccess");
+  if (error == cudaErrorTooManyPeers || error == cudaErrorPeerAccessUnsupported) return WEFT_OK;
+  if (error != cudaErrorPeerAccessAlreadyEnabled) WEFT_TRY(status);
+  device->peers |= UINT64_C(1) << peer->ordinal;
+  return WEFT_OK;
 }
 
 static weft_status create_devices(struct enrolment *enrolment) {

@@ -6,7 +6,9 @@
 
 // By number, since older toolkits lack some of the names.
 bool weft__is_sticky(cudaError_t error) {
-  static const int sticky[] = {226, 700, 702, 710, 714, 715, 716, 717, 718, 719, 721, 810, 911};
+  if (error == cudaErrorCudartUnloading) return true;
+  static const int sticky[] = {214, 220, 226, 700, 702, 710, 714, 715,
+                               716, 717, 718, 719, 721, 810, 911};
   for (size_t i = 0; i < sizeof sticky / sizeof *sticky; i++)
     if ((int)error == sticky[i]) return true;
   return false;
@@ -20,7 +22,8 @@ weft_status weft_device_fault(const weft_device *device) {
 static void declare(weft_device *device, cudaError_t error) {
   weft_status none = WEFT_OK;
   weft_status fault =
-      weft_fail(WEFT_DEVICE, (int)error, "device %d has faulted: %s (%s)", device->ordinal,
+      weft_fail(weft__code_of(error), (int)error, "device %d has %s: %s (%s)", device->ordinal,
+                error == cudaErrorCudartUnloading ? "shut down" : "faulted",
                 cudaGetErrorString(error), cudaGetErrorName(error));
   if (!atomic_compare_exchange_strong(&device->fault, &none, fault)) return;
   for (struct weft__bank *bank = weft__banks(device); bank; bank = bank->older)

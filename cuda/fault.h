@@ -5,7 +5,10 @@
 #include <cuda_runtime_api.h>
 #include <weft/device.h>
 
+// CUDA's own shutdown, at exit, counts as one.
 bool weft__is_sticky(cudaError_t error);
+
+weft_code weft__code_of(cudaError_t error);
 
 // Asks CUDA, and returns as weft_device_fault does. A fault that it finds closes the device's pools
 // and fails its completions.

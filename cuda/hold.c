@@ -2,6 +2,7 @@
 
 #include "cuda/device.h"
 #include "cuda/selection.h"
+#include "cuda/trim.h"
 #include "cuda/turn.h"
 
 weft_status weft__check_held(const weft_stream *stream) {
@@ -23,8 +24,12 @@ weft_stream weft__hold_begin(weft_lease lease, weft_device *device, struct weft_
 }
 
 static struct weft__watch watch_of(struct weft__hold *hold, bool awaited) {
+  atomic_size_t *freed = &hold->root->freed_bytes;
   return (struct weft__watch){
       .lane = &hold->root->lane,
+      // Pairs with weft__hold_note_free, so that the marker is recorded after those frees.
+      .freed_bytes =
+          atomic_load_explicit(freed, memory_order_relaxed) ? atomic_exchange(freed, 0) : 0,
       .awaited = awaited,
       .upstream = atomic_load_explicit(&hold->root->upstream, memory_order_relaxed)};
 }
@@ -35,6 +40,16 @@ weft_status weft__hold_record(const weft_stream *stream, bool awaited,
   WEFT_TRY(weft__check_held(stream));
   return weft__track(stream->device, stream->cuda, watch_of(weft__hold_of(stream), awaited),
                      completion);
+}
+
+void weft__hold_note_free(const weft_stream *stream, size_t bytes) {
+  struct weft__hold *root = weft__hold_of(stream)->root;
+  const size_t unmarked = atomic_fetch_add(&root->freed_bytes, bytes) + bytes;  // to watch_of
+  if (unmarked <= weft__trim_threshold(stream->device)) return;
+  // The holder may keep the stream for long, and never wait for it through Weft.
+  WEFT__ON_DEVICE(stream->device);
+  weft_completion unwatched;
+  if (!weft__is_capturing(stream->cuda)) weft__hold_record(stream, false, &unwatched);
 }
 
 static void restock(struct weft__hold *hold) {

@@ -23,7 +23,8 @@ struct weft__hold {
   atomic_uint open;           // holds on this stream that have not ended
   atomic_uint busy;           // holds on this stream whose work has not finished
   _Atomic uint64_t upstream;  // as in struct weft__watch
-  struct weft__lane lane;
+  atomic_size_t freed_bytes;  // likewise
+  struct weft__marker_queue lane;
   void *handle;
   void *workspace;
   bool has_handle;
@@ -41,6 +42,9 @@ weft_stream weft__hold_begin(weft_lease lease, weft_device *device, struct weft_
 
 // As weft_completion_record. `awaited` is as in struct weft__watch, here and below.
 weft_status weft__hold_record(const weft_stream *stream, bool awaited, weft_completion *completion);
+
+// Says that the stream has been given a free, for trim.h to hear of when it has finished.
+void weft__hold_note_free(const weft_stream *stream, size_t bytes);
 
 // Ends a hold whose lease has been renewed, and leaves the work's error to the caller.
 weft_status weft__hold_end(weft_lease lease, bool awaited, weft_completion *completion);

@@ -2,6 +2,7 @@
 #include <weft/kernel.h>
 
 #include "cuda/device.h"
+#include "cuda/launch_shape.h"
 
 // A library belongs to no context, so each image is loaded once for the whole process.
 struct library {
@@ -51,16 +52,12 @@ weft_status weft_kernel_load(weft_kernel *kernel, cudaKernel_t *loaded) {
   return name_kernel(kernel, status);
 }
 
-static dim3 filled(dim3 size) {
-  return (dim3){size.x, size.y ? size.y : 1, size.z ? size.z : 1};
-}
-
 weft_status weft_kernel_launch(const weft_stream *stream, weft_kernel *kernel, weft_launch launch,
                                void **args) {
   WEFT_TRY(weft_stream_check(stream));
   cudaKernel_t loaded = NULL;
   WEFT_TRY(weft_kernel_load(kernel, &loaded));
-  return name_kernel(
-      kernel, weft_cuda(cudaLaunchKernel(loaded, filled(launch.grid), filled(launch.block), args,
-                                         launch.shared_bytes, stream->cuda)));
+  return name_kernel(kernel, weft_cuda(cudaLaunchKernel(loaded, weft__fill_shape(launch.grid),
+                                                        weft__fill_shape(launch.block), args,
+                                                        launch.shared_bytes, stream->cuda)));
 }

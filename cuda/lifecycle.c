@@ -19,6 +19,7 @@ static weft_status create_streams(weft_device *device) {
                                priorities[i], &device->streams[i]));
   // Batches go by the clock, which would make the debug scheduler's runs differ.
   if (weft__has_workers(device->runtime)) WEFT_TRY(weft__batches_create(&device->tracker.batches));
+  WEFT_TRY(weft__memory_pools_init(device));
   return weft_cuda(cudaStreamCreateWithFlags(&device->own_stream, cudaStreamNonBlocking));
 }
 
@@ -38,7 +39,8 @@ weft_status weft__device_create(weft_runtime *runtime, int ordinal,
                            .driver = driver,
                            .context = context,
                            .lock = PTHREAD_MUTEX_INITIALIZER,
-                           .markers.lock = WEFT__BRIEF_LOCK};
+                           .markers.lock = WEFT__BRIEF_LOCK,
+                           .foreign_waits.lock = WEFT__BRIEF_LOCK};
   return create_streams(*device);
 }
 

@@ -11,17 +11,18 @@
 
 // The markers of one stream, which finish in order, so that only the oldest needs asking about.
 // The poller alone touches it.
-struct weft__lane {
+struct weft__marker_queue {
   struct weft__marker *oldest, *newest;
-  struct weft__lane *next;
+  struct weft__marker_queue *next;
 };
 
 // What a marker stands for.
 struct weft__watch {
-  cudaEvent_t event;        // someone else's; default: the marker's own
-  struct weft__lane *lane;  // default: the marker's own
-  uint64_t upstream;        // a bit for the ordinal of each other device that the work follows
-  bool awaited;             // the caller has nothing to do until the work ends
+  cudaEvent_t event;                // someone else's; default: the marker's own
+  struct weft__marker_queue *lane;  // default: the marker's own
+  uint64_t upstream;   // a bit for the ordinal of each other device that the work follows
+  size_t freed_bytes;  // of pooled memory, on the stream since its last marker
+  bool awaited;        // the caller has nothing to do until the work ends
   // Called when the work has ended, before waiters wake.
   void (*on_done)(void *arg, weft_status status);
   void *arg;
@@ -40,7 +41,7 @@ struct weft__marker {
   uint64_t batch;  // or 0
 
   struct weft__marker *next;  // among the idle or incoming markers, or in a lane
-  struct weft__lane own_lane;
+  struct weft__marker_queue own_lane;
   struct weft__marker *older;  // among all the device's markers
   int64_t traced_from;         // zero unless it was recorded during a trace
   char traced_name[40];

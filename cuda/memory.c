@@ -6,6 +6,7 @@
 #include "cuda/device.h"
 #include "cuda/hold.h"
 #include "cuda/selection.h"
+#include "cuda/trim.h"
 
 static int by_address(const void *left, const void *right) {
   const uintptr_t a = (uintptr_t)((const weft_allocation *)left)->data;
@@ -91,13 +92,17 @@ static weft_status allocate(cudaStream_t stream, weft_allocation request, void *
   return WEFT_OK;
 }
 
-static weft_status deallocate(weft_device *device, cudaStream_t stream, void *data) {
+// Gives the bytes that went back to a pool.
+static weft_status deallocate(weft_device *device, cudaStream_t stream, void *data,
+                              size_t *pooled) {
   // Off the books first, since the address can be handed out again as soon as it is freed.
   weft_allocation *allocation = strike_out(device->runtime, data);
   if (!allocation)
     return weft_fail(WEFT_INVALID, 0, "the memory is not this runtime's, or was already freed");
   weft_status status = give_back(device, stream, allocation);
   if (status && !weft_device_fault(allocation->device) && enter(allocation)) return status;
+  if (!status && weft__memory_pool(allocation->device, allocation->kind))
+    *pooled = allocation->bytes;
   refund(allocation->device, allocation->bytes);
   free(allocation);
   return status;
@@ -124,7 +129,7 @@ weft_status weft_memory_alloc(weft_task *task, const weft_stream *stream, weft_m
   WEFT_TRY(allocate(cuda, request, data));
   weft_status status = stream ? WEFT_OK : weft_device_wait_stream(task, request.device, cuda);
   if (status) {
-    deallocate(request.device, cuda, *data);
+    deallocate(request.device, cuda, *data, &(size_t){0});
     *data = NULL;
   }
   return status;
@@ -135,12 +140,20 @@ weft_status weft_memory_free(const weft_stream *stream, void *data) {
   weft_device *device = NULL;
   cudaStream_t cuda = NULL;
   WEFT_TRY(place(stream, &device, &cuda));
-  return deallocate(device, cuda, data);
+  if (!stream && !device->options.allocator.free) cuda = device->memory.freed;
+  size_t pooled = 0;
+  WEFT_TRY(deallocate(device, cuda, data, &pooled));
+  if (!pooled) return WEFT_OK;
+  if (stream)
+    weft__hold_note_free(stream, pooled);
+  else
+    weft__trim_after_frees(device, NULL, pooled);
+  return WEFT_OK;
 }
 
 weft_status weft_memory_trim(weft_task *task, weft_device *device) {
   WEFT_TRY(weft_device_wait_stream(task, device, device ? device->own_stream : NULL));
-  return weft__memory_pools_trim(device);
+  return weft__trim_all(device);
 }
 
 weft_status weft_memory_copy(const weft_stream *stream, void *to, const void *from, size_t bytes) {

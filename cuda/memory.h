@@ -12,6 +12,10 @@ enum { WEFT__MEMORY_KINDS = WEFT_MEMORY_MANAGED + 1 };
 struct weft__memory {
   atomic_size_t used;
   _Atomic(cudaMemPool_t) pools[WEFT__MEMORY_KINDS];  // each made on first use
+  // See trim.h.
+  cudaStream_t freed;
+  atomic_size_t freed_bytes;  // by finished frees on this device's streams, in all
+  atomic_size_t total;        // the size of the device's memory
 };
 
 // A runtime's, since one device's stream may free another's memory.
@@ -23,10 +27,13 @@ struct weft__allocations {
 // Frees what was never freed. No work may still use it.
 void weft__allocations_destroy(struct weft__allocations *allocations);
 
-// CUDA's stream-ordered pools.
+// CUDA's stream-ordered pools. All of these run on the device.
+weft_status weft__memory_pools_init(weft_device *device);
 weft_status weft__memory_pools_allocate(weft_allocation *allocation, cudaStream_t stream);
 weft_status weft__memory_pools_free(const weft_allocation *allocation, cudaStream_t stream);
-weft_status weft__memory_pools_trim(weft_device *device);
 void weft__memory_pools_destroy(weft_device *device);
+
+// NULL before first use, and if the device has no pools of that kind. Any thread.
+cudaMemPool_t weft__memory_pool(const weft_device *device, weft_memory_kind kind);
 
 #endif

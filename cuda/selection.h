@@ -1,5 +1,5 @@
-// What CUDA keeps for each thread (the current context, the last error, the capture mode and NVTX
-// ranges), made to follow tasks instead.
+// What CUDA keeps for each thread (the current context, the last error and NVTX ranges), made to
+// follow tasks instead. The capture mode goes with the selection.
 #ifndef WEFT_CUDA_SELECTION_H_
 #define WEFT_CUDA_SELECTION_H_
 

@@ -4,6 +4,7 @@
 #include "cuda/device.h"
 #include "cuda/fault.h"
 #include "cuda/selection.h"
+#include "cuda/trim.h"
 
 // Two or three batches.
 #define REFILL_PATIENCE (200 * WEFT_MICROSECOND)
@@ -61,17 +62,17 @@ static void admit_incoming(struct weft__tracker *tracker) {
     marker->next = oldest;
     oldest = marker;
   }
-  struct weft__lane **end = &tracker->lanes;
+  struct weft__marker_queue **end = &tracker->lanes;
   while (*end) end = &(*end)->next;
   while (oldest) {
     struct weft__marker *marker = oldest;
-    struct weft__lane *lane = marker->watch.lane;
+    struct weft__marker_queue *lane = marker->watch.lane;
     oldest = marker->next;
     marker->next = NULL;
     if (lane->oldest) {
       lane->newest = lane->newest->next = marker;
     } else {
-      *lane = (struct weft__lane){.oldest = marker, .newest = marker};
+      *lane = (struct weft__marker_queue){.oldest = marker, .newest = marker};
       *end = lane;
       end = &lane->next;
     }
@@ -79,14 +80,16 @@ static void admit_incoming(struct weft__tracker *tracker) {
 }
 
 void weft__tracker_finish(struct weft__marker *marker, weft_status status) {
+  if (marker->watch.freed_bytes && !status)
+    weft__trim_after_frees(marker->device, marker->event, marker->watch.freed_bytes);
   atomic_fetch_sub_explicit(&marker->device->tracker.unfinished, 1, memory_order_relaxed);
   weft__marker_finish(marker, status);
 }
 
 static bool finish_ended(struct weft__tracker *tracker, bool may_query) {
   bool finished = false;
-  for (struct weft__lane **link = &tracker->lanes; *link;) {
-    struct weft__lane *lane = *link;
+  for (struct weft__marker_queue **link = &tracker->lanes; *link;) {
+    struct weft__marker_queue *lane = *link;
     struct weft__marker *marker = lane->oldest;
     weft_status status = WEFT_OK;
     if (!has_ended(&tracker->batches, marker, may_query, &status)) {

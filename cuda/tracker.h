@@ -17,7 +17,7 @@ struct weft__tracker {
   _Atomic int64_t progressed_at;
   atomic_bool polling;  // whoever sets it has the rest
 
-  struct weft__lane *lanes;  // those with markers, oldest first
+  struct weft__marker_queue *lanes;  // those with markers, oldest first
   struct weft__batches batches;
 };
 

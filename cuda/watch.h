@@ -10,6 +10,9 @@
 weft_status weft__track(weft_device *device, cudaStream_t stream, struct weft__watch watch,
                         weft_completion *completion);
 
+// Waits, whatever is cancelled, for an event that the end of device work sets.
+weft_status weft__wait_for_work(weft_task *task, weft_event *done);
+
 bool weft__is_capturing(cudaStream_t stream);
 
 #endif

@@ -5,9 +5,13 @@
 
 #include "cuda/bank.h"
 #include "cuda/fault.h"
+#include "cuda/trim.h"
 
 // Waiters learn of a fault well within a second, for four wake-ups a second.
 static const long period_ns = 250 * WEFT_MILLISECOND;
+
+// Memory that has gone unused for two seconds costs little to map again, next to that wait.
+enum { TICKS_PER_TRIM_PERIOD = 8 };
 
 static bool stopped_within_period(struct weft__watchdog *watchdog) {
   struct timespec due;
@@ -23,10 +27,11 @@ static void *watch(void *arg) {
   sigfillset(&every_signal);
   pthread_sigmask(SIG_BLOCK, &every_signal, NULL);
   pthread_setname_np(pthread_self(), "weft-watchdog");
-  while (!stopped_within_period(watchdog)) {
+  for (unsigned tick = 1; !stopped_within_period(watchdog); tick++) {
     for (int i = 0; i < weft_device_count(watchdog->runtime); i++) {
       weft_device *device = weft_device_at(watchdog->runtime, i);
       if (!weft__banks_are_idle(device)) weft__fault_probe(device);
+      weft__trim_periodically(device, tick % TICKS_PER_TRIM_PERIOD == 0);
     }
   }
   return NULL;

@@ -1,6 +1,6 @@
 // Finds the faults that no poller would: a kernel faults, its task keeps the lease and does
 // something else, and others wait for that lease. A poller that stayed pending for this would keep
-// workers awake and hide deadlocks.
+// workers awake and hide deadlocks. It also gives back kept memory while Weft is idle.
 #ifndef WEFT_CUDA_WATCHDOG_H_
 #define WEFT_CUDA_WATCHDOG_H_
 

@@ -5,6 +5,7 @@
 #include <weft/group.h>
 #include <weft/task.h>
 
+#include "cuda/device.h"
 #include "cuda/flow/arguments.h"
 #include "cuda/flow/kernel.h"
 #include "cuda/flow/lane.h"
@@ -24,7 +25,7 @@ static weft_status launch(const struct bulk *bulk, const struct weft__run *run,
   weft__inputs_of(run, &inputs);
   const weft_launch shape = {.grid.x = weft__blocks_for(range.end - range.begin, 1),
                              .block.x = WEFT__BLOCK_THREADS};
-  return weft__launch_with_inputs(&lane->stream, bulk->kernel, shape, &inputs, bulk->args[0],
+  return weft__launch_with_inputs(lane, bulk->kernel, shape, &inputs, bulk->args[0],
                                   WEFT_ARGUMENT(range));
 }
 

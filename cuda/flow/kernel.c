@@ -77,8 +77,9 @@ static weft_status examine_once(const struct call *call, cudaKernel_t loaded, in
   return WEFT_OK;
 }
 
-static weft_status launch_call(const weft_stream *stream, const struct call *call,
+static weft_status launch_call(const struct weft__lane *lane, const struct call *call,
                                weft_launch launch) {
+  const weft_stream *stream = &lane->stream;
   cudaKernel_t loaded = NULL;
   WEFT_TRY(weft_kernel_load(call->kernel, &loaded));
   bool starts_early = false;
@@ -86,6 +87,8 @@ static weft_status launch_call(const weft_stream *stream, const struct call *cal
   void *pointers[WEFT_MAX_ARGUMENTS + 1];
   pointers[call->count] = NULL;  // CUDA refuses this if the kernel has more parameters
   for (size_t i = 0; i < call->count; i++) pointers[i] = (void *)call->args[i].data;
+  if (lane->graph)
+    return weft__graph_add_kernel(lane->graph, loaded, launch, pointers, starts_early);
   if (!starts_early) return weft_kernel_launch(stream, call->kernel, launch, pointers);
   cudaLaunchAttribute early = {.id = cudaLaunchAttributeProgrammaticStreamSerialization,
                                .val.programmaticStreamSerializationAllowed = 1};
@@ -98,10 +101,9 @@ static weft_status launch_call(const weft_stream *stream, const struct call *cal
   return weft_cuda(cudaLaunchKernelExC(&config, loaded, pointers));
 }
 
-weft_status weft__launch_plain(const weft_stream *stream, weft_kernel *kernel, weft_launch launch,
-                               const weft_argument *args, size_t count) {
-  const weft_status status =
-      launch_call(stream, &(struct call){PLAIN, kernel, args, count}, launch);
+weft_status weft__launch_plain(const struct weft__lane *lane, weft_kernel *kernel,
+                               weft_launch launch, const weft_argument *args, size_t count) {
+  const weft_status status = launch_call(lane, &(struct call){PLAIN, kernel, args, count}, launch);
   if (!status || status->native != cudaErrorInvalidValue) return status;
   // Asked only now, because compute-sanitizer reports a question about a parameter too many.
   cudaKernel_t loaded = NULL;
@@ -113,11 +115,12 @@ weft_status weft__launch_plain(const weft_stream *stream, weft_kernel *kernel, w
                    count);
 }
 
-weft_status weft__launch_reduction(const weft_stream *stream, weft_kernel *kernel, unsigned blocks,
-                                   struct weft__reduction job, weft_argument identity) {
+weft_status weft__launch_reduction(const struct weft__lane *lane, weft_kernel *kernel,
+                                   unsigned blocks, struct weft__reduction job,
+                                   weft_argument identity) {
   const weft_argument all[] = {WEFT_ARGUMENT(job), identity};
   const weft_launch launch = {.grid.x = blocks, .block.x = WEFT__BLOCK_THREADS};
-  return launch_call(stream, &(struct call){REDUCTION, kernel, all, 2}, launch);
+  return launch_call(lane, &(struct call){REDUCTION, kernel, all, 2}, launch);
 }
 
 void weft__inputs_of(const struct weft__run *run, struct weft__inputs *inputs) {
@@ -127,9 +130,9 @@ void weft__inputs_of(const struct weft__run *run, struct weft__inputs *inputs) {
     inputs->at[i] = (struct weft__input){run->promised[i], run->values.at[i]};
 }
 
-weft_status weft__launch_with_inputs(const weft_stream *stream, weft_kernel *kernel,
+weft_status weft__launch_with_inputs(const struct weft__lane *lane, weft_kernel *kernel,
                                      weft_launch launch, const struct weft__inputs *inputs,
                                      weft_argument args, weft_argument last) {
   const weft_argument all[] = {{inputs->at, inputs->count * sizeof *inputs->at}, args, last};
-  return launch_call(stream, &(struct call){WITH_INPUTS, kernel, all, 3}, launch);
+  return launch_call(lane, &(struct call){WITH_INPUTS, kernel, all, 3}, launch);
 }

@@ -5,15 +5,16 @@
 #include <weft/cuda_flow.h>
 #include <weft/flow_parameters.h>
 
-#include "runtime/flow/run.h"
+#include "cuda/flow/lane.h"
 
 // Any kernel.
-weft_status weft__launch_plain(const weft_stream *stream, weft_kernel *kernel, weft_launch launch,
-                               const weft_argument *args, size_t count);
+weft_status weft__launch_plain(const struct weft__lane *lane, weft_kernel *kernel,
+                               weft_launch launch, const weft_argument *args, size_t count);
 
 // A reduce kernel.
-weft_status weft__launch_reduction(const weft_stream *stream, weft_kernel *kernel, unsigned blocks,
-                                   struct weft__reduction job, weft_argument identity);
+weft_status weft__launch_reduction(const struct weft__lane *lane, weft_kernel *kernel,
+                                   unsigned blocks, struct weft__reduction job,
+                                   weft_argument identity);
 
 // The run's values, as a then or bulk kernel takes them.
 struct weft__inputs {
@@ -24,7 +25,7 @@ struct weft__inputs {
 void weft__inputs_of(const struct weft__run *run, struct weft__inputs *inputs);
 
 // A then or bulk kernel, which may take fewer values than there are.
-weft_status weft__launch_with_inputs(const weft_stream *stream, weft_kernel *kernel,
+weft_status weft__launch_with_inputs(const struct weft__lane *lane, weft_kernel *kernel,
                                      weft_launch launch, const struct weft__inputs *inputs,
                                      weft_argument args, weft_argument last);
 

@@ -4,6 +4,8 @@
 #include <weft/group.h>
 #include <weft/task.h>
 
+#include "cuda/device.h"
+
 static weft_status close_lane(struct weft__async *work) {
   struct weft__lane *lane = (struct weft__lane *)work;
   const weft_status freed = weft__scratch_close(&lane->stream, &lane->scratch);
@@ -37,18 +39,36 @@ static void destroy(struct weft__async *work) {
 static const struct weft__async_kind lane_kind = {close_lane, finish,  wait_for,
                                                   stand_in,   destroy, weft__lane_replay};
 
-weft_device *weft__device_of_group(const weft_group *group) {
-  const weft_runtime *runtime = weft_group_runtime(group);
-  for (int i = 0; i < weft_device_count(runtime); i++)
-    if (weft_device_group(weft_device_at(runtime, i)) == group) return weft_device_at(runtime, i);
-  return NULL;
+// From about here, one more event costs less than what it saves a single other branch.
+enum { MIN_JOINED = 8 };
+
+static weft_status publish_join(const weft_stream *stream, struct weft__lane *first,
+                                const struct weft__async *last) {
+  if (atomic_exchange_explicit(&first->join_claimed, true, memory_order_relaxed)) return WEFT_OK;
+  WEFT_TRY(weft_completion_record(stream, &first->joined));
+  atomic_store_explicit(&first->joined_through, last, memory_order_release);  // to follow_list
+  return WEFT_OK;
 }
 
-static weft_status follow(const weft_stream *stream, const struct weft__run *run) {
-  for (; run; run = run->parent)
-    for (const struct weft__async *work = run->latest; work; work = work->next)
-      WEFT_TRY(weft_stream_after(stream, ((const struct weft__lane *)work)->done));
-  return WEFT_OK;
+// `is_shared` says that other branches have the same list to follow.
+static weft_status follow_list(const weft_stream *stream, struct weft__async *list,
+                               bool is_shared) {
+  size_t waits = 0;
+  const struct weft__async *last = NULL;
+  for (const struct weft__async *work = list; work; work = last->next, waits++) {
+    const struct weft__lane *lane = (const struct weft__lane *)work;
+    last = atomic_load_explicit(&lane->joined_through, memory_order_acquire);  // from publish_join
+    WEFT_TRY(weft_stream_after(stream, last ? lane->joined : lane->done));
+    if (!last) last = work;
+  }
+  if (!is_shared || waits < MIN_JOINED) return WEFT_OK;
+  return publish_join(stream, (struct weft__lane *)list, last);
+}
+
+// Outermost first, so that a join covers nothing that only this branch follows.
+static weft_status follow(const weft_stream *stream, const struct weft__run *run, bool is_shared) {
+  if (run->parent) WEFT_TRY(follow(stream, run->parent, true));
+  return follow_list(stream, run->latest, is_shared);
 }
 
 weft_status weft__lane_open(struct weft__run *run, weft_duration timeout,
@@ -58,7 +78,7 @@ weft_status weft__lane_open(struct weft__run *run, weft_duration timeout,
   *fresh = (struct weft__lane){.async.kind = &lane_kind, .place = run->place};
   weft_status status = weft_stream_acquire(run->task, run->place.priority, timeout, &fresh->stream);
   if (!status) {
-    status = follow(&fresh->stream, run);
+    status = follow(&fresh->stream, run, false);
     if (status) close_lane(&fresh->async);
   }
   if (status) {

@@ -17,8 +17,7 @@ static weft_status run_launch(struct weft__run *run, const struct weft__step *st
   const struct launch *launch = (const struct launch *)step;
   struct weft__lane *lane = NULL;
   WEFT_TRY(weft__lane_enter(run, WEFT_FOREVER, &lane));
-  return weft__launch_plain(&lane->stream, launch->kernel, launch->shape, launch->args,
-                            launch->count);
+  return weft__launch_plain(lane, launch->kernel, launch->shape, launch->args, launch->count);
 }
 
 weft_flow *weft_flow_launch(weft_flow *flow, weft_kernel *kernel, weft_launch launch,
@@ -41,6 +40,7 @@ static weft_status run_enqueue(struct weft__run *run, const struct weft__step *s
   const struct enqueue *enqueue = (const struct enqueue *)step;
   struct weft__lane *lane = NULL;
   WEFT_TRY(weft__lane_enter(run, WEFT_FOREVER, &lane));
+  if (lane->graph) return &weft__needs_capture;
   run->steady &= !enqueue->fn;
   const weft_status status = enqueue->fn ? enqueue->fn(run->task, enqueue->arg, &lane->stream)
                                          : enqueue->fixed(enqueue->arg, &lane->stream);

@@ -20,7 +20,7 @@ struct reduce {
 static weft_status fold(const struct reduce *reduce, const struct weft__lane *lane,
                         const void *data, size_t count, unsigned blocks) {
   const struct weft__reduction job = {data, count, lane->scratch.partials, lane->scratch.result};
-  return weft__launch_reduction(&lane->stream, reduce->kernel, blocks, job, reduce->identity[0]);
+  return weft__launch_reduction(lane, reduce->kernel, blocks, job, reduce->identity[0]);
 }
 
 static weft_status run_reduce(struct weft__run *run, const struct weft__step *step) {

@@ -1,10 +1,13 @@
-// Replays the rounds of a repeat as a CUDA graph. The lane holds its stream from before the capture
-// until after the last launch, and earlier rounds have loaded every kernel and made every buffer.
+// Replays the rounds of a repeat as a CUDA graph. The lane holds its stream from before the graph
+// is made until after the last launch, and earlier rounds have loaded every kernel and made every
+// buffer. A graph only saves time: rounds for which none can be made run plainly.
 #include <weft/cuda_status.h>
 #include <weft/group.h>
 #include <weft/hooks.h>
 #include <weft/task.h>
 
+#include "cuda/capture_mode.h"
+#include "cuda/device.h"
 #include "cuda/flow/lane.h"
 
 enum {
@@ -20,33 +23,74 @@ enum {
   BATCHES_IN_FLIGHT = 4,
 };
 
-static weft_status run_rounds(struct weft__run *run, const weft_flow *body,
-                              struct weft__place start, size_t rounds) {
+struct replay {
+  struct weft__run *run;
+  struct weft__lane *lane;
+  const weft_flow *body;
+  struct weft__place start;
+  size_t unrolled;  // the rounds in one launch
+};
+
+static weft_status run_rounds(const struct replay *replay, size_t rounds) {
   for (size_t i = 0; i < rounds; i++) {
-    run->place = start;
-    WEFT_TRY(weft__run_flow(run, body));
+    replay->run->place = replay->start;
+    WEFT_TRY(weft__run_flow(replay->run, replay->body));
   }
   return WEFT_OK;
 }
 
-static weft_status capture(struct weft__run *run, const weft_flow *body, struct weft__place start,
-                           size_t rounds, cudaGraphExec_t *executable) {
-  cudaStream_t stream = ((struct weft__lane *)run->latest)->stream.cuda;
-  WEFT_TRY(weft_cuda(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal)));
+static weft_status record(const struct replay *replay) {
+  struct weft__run *run = replay->run;
   run->recording = true;
   weft_task_forbid_waits(run->task, "a repeat is capturing its stream");
-  weft_status status = run_rounds(run, body, start, rounds);
+  const weft_status status = run_rounds(replay, replay->unrolled);
   weft_task_forbid_waits(run->task, NULL);
   run->recording = false;
-  cudaGraph_t graph = NULL;
-  status = weft__worse(status, weft_cuda(cudaStreamEndCapture(stream, &graph)));
-  if (!status) status = weft_cuda(cudaGraphInstantiate(executable, graph, 0));
-  return graph ? weft__worse(status, weft_cuda(cudaGraphDestroy(graph))) : status;
+  return status;
 }
 
-static weft_status launch(struct weft__run *run, cudaGraphExec_t executable, size_t launches,
+// Consumes the graph, and gives NULL if it is not `complete` or CUDA refuses it.
+static cudaGraphExec_t instantiate(cudaGraph_t graph, bool complete) {
+  WEFT__RELAX_CAPTURE_MODE();
+  cudaGraphExec_t executable = NULL;
+  if (complete && weft_cuda(cudaGraphInstantiate(&executable, graph, 0))) executable = NULL;
+  if (graph && cudaGraphDestroy(graph)) cudaGetLastError();
+  return executable;
+}
+
+// Another thread's cudaDeviceSynchronize breaks any capture. It also fails itself, and can crash in
+// the driver, so a device where that has happened gets no more captures.
+static weft_status capture(const struct replay *replay, cudaGraphExec_t *executable) {
+  const weft_stream *stream = &replay->lane->stream;
+  atomic_bool *broke = &stream->device->capture_broke;
+  if (atomic_load_explicit(broke, memory_order_relaxed) ||
+      weft_cuda(cudaStreamBeginCapture(stream->cuda, cudaStreamCaptureModeThreadLocal)))
+    return WEFT_OK;
+  const weft_status status = record(replay);
+  cudaGraph_t graph = NULL;
+  const weft_status ended = weft_cuda(cudaStreamEndCapture(stream->cuda, &graph));
+  *executable = instantiate(graph, !status && !ended);
+  // Such an error is the step's own: it failed in a sound capture, or did more than enqueue.
+  if (!ended || (status && status->native == cudaErrorStreamCaptureUnsupported)) return status;
+  if (ended->native == cudaErrorStreamCaptureInvalidated)
+    atomic_store_explicit(broke, true, memory_order_relaxed);
+  return WEFT_OK;
+}
+
+static weft_status build(const struct replay *replay, cudaGraphExec_t *executable) {
+  struct weft__graph graph = {0};
+  if (weft_cuda(cudaGraphCreate(&graph.cuda, 0))) return WEFT_OK;
+  replay->lane->graph = &graph;
+  const weft_status status = record(replay);
+  replay->lane->graph = NULL;
+  *executable = instantiate(graph.cuda, !status);
+  return status == &weft__needs_capture ? capture(replay, executable) : WEFT_OK;
+}
+
+static weft_status launch(const struct replay *replay, cudaGraphExec_t executable, size_t launches,
                           size_t batch) {
-  const weft_stream *stream = &((struct weft__lane *)run->latest)->stream;
+  struct weft__run *run = replay->run;
+  const weft_stream *stream = &replay->lane->stream;
   const weft_group *group = weft_task_group(run->task);
   weft_completion ends[BATCHES_IN_FLIGHT] = {0};
   for (size_t i = 0; i < launches; i++) {
@@ -57,22 +101,29 @@ static weft_status launch(struct weft__run *run, cudaGraphExec_t executable, siz
       if (!weft_group_workers(group) || weft_group_has_work(group)) WEFT_TRY(weft_yield(run->task));
     }
     WEFT_TRY(weft__run_check_stop(run));
-    WEFT_TRY(weft_cuda(cudaGraphLaunch(executable, stream->cuda)));
+    WEFT_TRY(executable ? weft_cuda(cudaGraphLaunch(executable, stream->cuda))
+                        : run_rounds(replay, replay->unrolled));
   }
   return WEFT_OK;
 }
 
+// CUDA frees it when its launches have ended.
+static weft_status destroy(cudaGraphExec_t executable) {
+  WEFT__RELAX_CAPTURE_MODE();
+  return weft_cuda(cudaGraphExecDestroy(executable));
+}
+
 weft_status weft__lane_replay(struct weft__run *run, const weft_flow *body, size_t steps,
                               size_t rounds) {
-  const struct weft__place start = run->place;
   const size_t unrolled = (STEPS_PER_GRAPH + steps - 1) / steps;
+  const struct replay replay = {run, (struct weft__lane *)run->latest, body, run->place, unrolled};
   const size_t launches = rounds / unrolled;
-  if (launches < MIN_LAUNCHES) return run_rounds(run, body, start, rounds);
+  if (launches < MIN_LAUNCHES) return run_rounds(&replay, rounds);
   // The odd rounds go first, to keep the GPU busy while the graph is built.
-  WEFT_TRY(run_rounds(run, body, start, rounds % unrolled));
+  WEFT_TRY(run_rounds(&replay, rounds % unrolled));
   cudaGraphExec_t executable = NULL;
-  weft_status status = capture(run, body, start, unrolled, &executable);
-  if (!status) status = launch(run, executable, launches, STEPS_PER_BATCH / (unrolled * steps) + 1);
-  // CUDA frees it when its launches have ended.
-  return executable ? weft__worse(status, weft_cuda(cudaGraphExecDestroy(executable))) : status;
+  WEFT_TRY(build(&replay, &executable));
+  const weft_status status =
+      launch(&replay, executable, launches, STEPS_PER_BATCH / (unrolled * steps) + 1);
+  return executable ? weft__worse(status, destroy(executable)) : status;
 }

@@ -23,8 +23,8 @@ static weft_status run_then(struct weft__run *run, const struct weft__step *step
   // A handler runs even if the flow has been asked to stop.
   WEFT_TRY(weft__lane_enter(run, handled ? WEFT_UNINTERRUPTIBLE : WEFT_FOREVER, &lane));
   WEFT_TRY(weft__lane_promise(run, lane));
-  return weft__launch_with_inputs(&lane->stream, then->kernel,
-                                  (weft_launch){.grid.x = 1, .block.x = 1}, &inputs, then->args[0],
+  return weft__launch_with_inputs(lane, then->kernel, (weft_launch){.grid.x = 1, .block.x = 1},
+                                  &inputs, then->args[0],
                                   (weft_argument){&lane->scratch.result, sizeof(void *)});
 }
 

@@ -41,13 +41,6 @@ weft_status LoadKernels(weft_task * /*task*/) {
   std::_Exit(result->Failed() ? 1 : 0);
 }
 
-// Ends the test by an exception, so it must be called on the test's own stack.
-void SkipUnderComputeSanitizer(const char *why) {
-  if (!std::getenv("NV_SANITIZER_INJECTION_PORT_BASE")) return;
-  [why] { GTEST_SKIP() << "under compute-sanitizer: " << why; }();
-  throw testing::AssertionException({testing::TestPartResult::kSkip, __FILE__, __LINE__, why});
-}
-
 std::vector<Machine> Machines() {
   if (!weft_test_simulated()) return {{1}, {1, WEFT_SCHEDULE_RANDOM}};
   return {
@@ -117,6 +110,12 @@ int CudaDevice() {
   int device = -1;
   EXPECT_EQ(cudaGetDevice(&device), cudaSuccess);
   return device;
+}
+
+void SkipUnderComputeSanitizer(const char *why) {
+  if (!std::getenv("NV_SANITIZER_INJECTION_PORT_BASE")) return;
+  [why] { GTEST_SKIP() << "under compute-sanitizer: " << why; }();
+  throw testing::AssertionException({testing::TestPartResult::kSkip, __FILE__, __LINE__, why});
 }
 
 void InFreshProcess(const std::function<void()> &test) {
@@ -222,4 +221,19 @@ void Gate::OpenSoon() {
     std::this_thread::sleep_for(std::chrono::milliseconds(5));
     Open();
   });
+}
+
+BusyWorkers::BusyWorkers(const Rig &rig)
+    : starter_([&] {
+        const Body hog = [this](weft_task *) {
+          busy_.count_down();
+          may_end_.wait();
+          return WEFT_OK;
+        };
+        EXPECT_OK(rig.OnHost([&](weft_task *task) {
+          WEFT_TRY(Spawn(task, hog, {.group = rig.group(0)}));
+          return Spawn(task, hog, {.group = rig.group(0)});
+        }));
+      }) {
+  busy_.wait();
 }

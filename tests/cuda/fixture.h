@@ -6,6 +6,7 @@
 #include <weft/cuda.h>
 
 #include <functional>
+#include <latch>
 #include <mutex>
 #include <string>
 #include <thread>
@@ -39,6 +40,9 @@ weft_status Append(const weft_stream &stream, uint64_t *out, uint64_t digit);
 void LaunchBadly(const weft_stream &stream);
 
 int CudaDevice();
+
+// Ends the test by an exception, so it must be called on the test's own stack.
+void SkipUnderComputeSanitizer(const char *why);
 
 // Runs `test` in a process that has not used CUDA, where that matters: on a real GPU. Skips
 // the test under compute-sanitizer.
@@ -99,6 +103,20 @@ class Gate {
   bool stops_whole_device_;
   int paused_ = -1;
   std::thread opener_;
+};
+
+// Keeps both workers of the first device in a long task for as long as it lasts.
+class BusyWorkers {
+ public:
+  explicit BusyWorkers(const Rig &rig);
+  BusyWorkers(const BusyWorkers &) = delete;
+  BusyWorkers &operator=(const BusyWorkers &) = delete;
+  ~BusyWorkers() { may_end_.count_down(); }
+
+ private:
+  std::latch busy_{2};
+  std::latch may_end_{1};
+  std::jthread starter_;
 };
 
 // Cases that run on every machine in fixture.cc.

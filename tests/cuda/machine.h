@@ -12,6 +12,8 @@ void machine_open_gate(uint64_t *gate);
 // On real GPUs these do nothing, and give 0.
 void machine_reset(int devices, weft_schedule schedule, uint64_t seed);
 void machine_pause(int device, bool paused);
+void machine_shrink(size_t bytes);     // sets the size of device 0
+void machine_unload(void);             // what CUDA does by itself at exit
 size_t machine_resources(int device);  // objects, bytes and queued work, summed
 
 WEFT__END

@@ -12,6 +12,12 @@ void machine_pause(int device, bool paused) {
   (void)device, (void)paused;
 }
 
+void machine_shrink(size_t bytes) {
+  (void)bytes;
+}
+
+void machine_unload(void) {}
+
 size_t machine_resources(int device) {
   (void)device;
   return 0;

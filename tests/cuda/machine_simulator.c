@@ -50,6 +50,14 @@ void machine_pause(int device, bool paused) {
   weft_simulator_set_paused(device, paused);
 }
 
+void machine_shrink(size_t bytes) {
+  weft_simulator_set_memory(0, bytes);
+}
+
+void machine_unload(void) {
+  weft_simulator_fault_device(0, cudaErrorCudartUnloading);
+}
+
 size_t machine_resources(int device) {
   const weft_simulator_usage used = weft_simulator_device_usage(device);
   return used.streams + used.events + used.memory_pools + used.graphs + used.blas_handles +

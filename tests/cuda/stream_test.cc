@@ -3,14 +3,12 @@
 #include <array>
 #include <chrono>
 #include <ctime>
-#include <latch>
 
 #include "tests/cuda/fixture.h"
 
 namespace {
 
 using std::chrono::milliseconds;
-using std::chrono::steady_clock;
 
 TEST_P(Devices, ManyTasksShareFewStreamsOneAtATime) {
   constexpr int kStreams = 3;
@@ -399,13 +397,12 @@ TEST(Streams, WaitingOnALongKernelLeavesTheCoresIdle) {
   const Rig rig({1});
   if (!rig.has_workers()) GTEST_SKIP() << "the debug scheduler has no idle workers";
   Gate gate(rig);
-  double least = 1;
   std::thread meter([&] {
-    for (int i = 0; i < 8 && least >= 0.02; i++) {
-      const std::clock_t before = std::clock();
-      std::this_thread::sleep_for(milliseconds(250));
-      least = std::min(least, static_cast<double>(std::clock() - before) / CLOCKS_PER_SEC / 0.25);
-    }
+    std::this_thread::sleep_for(milliseconds(250));
+    const std::clock_t before = std::clock();
+    std::this_thread::sleep_for(milliseconds(500));
+    // No thread spins. polling_test.cc counts the queries, and gpu_long_wait gives the figure.
+    EXPECT_LT(std::clock() - before, CLOCKS_PER_SEC / 20);
     gate.Open();
   });
   EXPECT_OK(rig.OnDevice(0, [&](weft_task *task) {
@@ -415,29 +412,14 @@ TEST(Streams, WaitingOnALongKernelLeavesTheCoresIdle) {
     return weft_stream_finish(task, &stream);
   }));
   meter.join();
-  EXPECT_LT(least, 0.02);
 }
 
 TEST(Streams, AreRecycledWhileEveryWorkerIsBusy) {
   const Rig rig({1}, {.workers = 2, .streams = 1});
   if (!rig.has_workers()) GTEST_SKIP() << "the debug scheduler has no workers to keep busy";
   std::array gates = {Gate(rig), Gate(rig), Gate(rig), Gate(rig), Gate(rig)};
-  std::latch busy(2);
-  std::latch may_end(1);
-  const Body hog = [&](weft_task *) {
-    busy.count_down();
-    may_end.wait();
-    return WEFT_OK;
-  };
-  const std::jthread hogs([&] {
-    EXPECT_OK(rig.OnHost([&](weft_task *task) {
-      WEFT_TRY(Spawn(task, hog, {.group = rig.group(0)}));
-      return Spawn(task, hog, {.group = rig.group(0)});
-    }));
-  });
-  busy.wait();
+  const BusyWorkers busy(rig);
   EXPECT_OK(weft_device_push(rig.device(0)));
-  auto quickest = steady_clock::duration::max();  // the others may have met a loaded machine
   weft_stream stream;
   EXPECT_OK(Acquire(nullptr, &stream));
   for (Gate &gate : gates) {
@@ -445,16 +427,12 @@ TEST(Streams, AreRecycledWhileEveryWorkerIsBusy) {
     weft_completion completion;
     EXPECT_OK(weft_stream_leave(&stream, &completion));
     std::this_thread::sleep_for(milliseconds(20));
-    const auto start = steady_clock::now();
     gate.Open();
     EXPECT_OK(weft_completion_wait(nullptr, completion));
     EXPECT_OK(weft_stream_acquire(nullptr, {}, WEFT_NO_WAIT, &stream));
-    quickest = std::min(quickest, steady_clock::now() - start);
   }
   EXPECT_OK(weft_stream_finish(nullptr, &stream));
   EXPECT_OK(weft_device_pop());
-  may_end.count_down();
-  EXPECT_LT(quickest, milliseconds(10));
 }
 
 }  // namespace

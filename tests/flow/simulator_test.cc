@@ -65,6 +65,68 @@ TEST_F(SimulatedFlow, AFaultReachesTheErrorHandlerThroughAnotherDevice) {
   EXPECT_FALSE(weft_event_is_set(&reported));
 }
 
+// Each branch of each later fan must see every cell of the fan before it.
+TEST_F(SimulatedFlow, AFanAfterAFanWaitsOnceForEachBranch) {
+  constexpr size_t kWidth = 200;
+  constexpr size_t kFans = 3;
+  std::function<weft_status()> resume = [] {
+    for (const int device : {0, 1}) weft_simulator_set_paused(device, false);
+    return WEFT_OK;
+  };
+  Stop();
+  StartDevices({.host = {.workers = 2}}, kWidth * kFans + 1);
+  std::vector<uint64_t> expected(kWidth * kFans);
+  const auto stir_of = [](uint64_t *all, size_t at) {
+    const size_t opposite = at / kWidth * kWidth - 1 - at % kWidth;
+    return Stir{.cell = all + at, .from = {at < kWidth ? nullptr : all + opposite}};
+  };
+  weft_flow *flow = weft_flow_just(nullptr);
+  for (size_t fan = 0; fan < kFans; fan++) {
+    std::vector<weft_flow *> branches;
+    for (size_t at = fan * kWidth; at < (fan + 1) * kWidth; at++) {
+      Apply(stir_of(expected.data(), at), 0);
+      const Stir stir = stir_of(cells, at);
+      const uint64_t zero = 0;
+      const weft_argument args[] = {WEFT_ARGUMENT(stir), WEFT_ARGUMENT(zero)};
+      weft_flow *branch = weft_flow_schedule(at % 2 ? gpu : second_gpu, {});
+      branch = weft_flow_launch(branch, &stir_plain_kernel, kOneThread, args, 2);
+      branches.push_back(at % 3 ? branch : All({branch}));
+    }
+    flow = weft_flow_sequence(flow, All(branches));
+  }
+  for (const int device : {0, 1}) weft_simulator_set_paused(device, true);
+  const uint64_t before = weft_simulator_call_count("cudaStreamWaitEvent");
+  EXPECT_EQ(Wait(Call(flow, resume), gpu), "()");
+  // Each worker may follow a whole fan before one has joined it, and the poller's batches wait too.
+  EXPECT_LT(weft_simulator_call_count("cudaStreamWaitEvent") - before, 10 * kWidth * kFans);
+  EXPECT_EQ(std::vector(cells, cells + expected.size()), expected);
+}
+
+TEST_F(SimulatedFlow, AFaultInOneFanFailsTheNextOnAnotherDevice) {
+  std::function<weft_status()> fault = [this] {
+    if (++calls == 6) weft_simulator_fault_device(0, cudaErrorIllegalAddress);
+    return WEFT_OK;
+  };
+  Stop();
+  StartDevices({.host = {.workers = 2}}, 16);
+  std::vector<weft_flow *> first;
+  std::vector<weft_flow *> second;
+  for (int i = 0; i < 12; i++) {
+    first.push_back(Increment(weft_flow_just(nullptr)));
+    second.push_back(Call(weft_flow_schedule(second_gpu, {}), fault));
+  }
+  weft_simulator_set_paused(0, true);
+  EXPECT_SAYS(Wait(weft_flow_sequence(All(first), All(second)), gpu), "cudaErrorIllegalAddress");
+  EXPECT_EQ(Wait(Constant(3), second_gpu), "(3)");
+}
+
+TEST_F(SimulatedFlow, ARepeatOfKernelsIsAGraphWithNoCapture) {
+  EXPECT_EQ(Wait(weft_flow_repeat_n(Increment(Just(0)), 1000), gpu), "(0)");
+  EXPECT_EQ(cells[0], 1000);
+  EXPECT_EQ(weft_simulator_call_count("cudaStreamBeginCapture"), 0);
+  EXPECT_EQ(weft_simulator_call_count("cudaGraphLaunch"), 998 / 32);
+}
+
 TEST_F(SimulatedFlow, EachCudaCallMayFail) {
   int failures = 0;
   for (uint64_t nth = 1;; nth++) {

@@ -15,8 +15,9 @@ WEFT__BEGIN
 #define weft_cuda(call) weft_cuda_status(call, #call)
 
 // An error names `call`, up to its first parenthesis, and the current device, and has the CUDA code
-// as `native`. It is WEFT_UNAVAILABLE for a missing driver or device, WEFT_NO_MEMORY or
-// WEFT_DEVICE. Clears cudaGetLastError if it fails. Any thread.
+// as `native`. It is WEFT_UNAVAILABLE for a missing or unusable driver or device, WEFT_CANCELLED
+// once CUDA has shut down at exit, WEFT_NO_MEMORY or WEFT_DEVICE. Clears cudaGetLastError if it
+// fails. Any thread.
 WEFT_MUST_CHECK weft_status weft_cuda_status(cudaError_t error, const char *call);
 
 // For a library that runs on CUDA, whose `call` failed with `code`, named `text`. Gives the current

@@ -41,7 +41,8 @@ weft_device *weft_device_current(void);
 
 // Makes `device` current, for Weft and for CUDA, until the matching pop. Use it in place of
 // cudaSetDevice: a task's selections follow it across parks and moves, and end with it. Its
-// children and forked jobs must push for themselves. Any thread.
+// children and forked jobs must push for themselves. While any device is current, a thread that was
+// in CUDA's global capture mode is in thread-local mode. Any thread.
 WEFT_MUST_CHECK weft_status weft_device_push(weft_device *device);
 weft_status weft_device_pop(void);
 

@@ -42,7 +42,8 @@ WEFT_MUST_CHECK weft_status weft_memory_alloc(weft_task *task, const weft_stream
                                               weft_memory_kind kind, size_t bytes, void **data);
 
 // Frees after the stream's earlier work. A NULL stream says that no work uses the memory any more,
-// and needs a current device. NULL data is allowed. Any thread.
+// and needs a current device. NULL data is allowed. On a device with no memory pools, it blocks the
+// thread until the device is idle. Any thread.
 weft_status weft_memory_free(const weft_stream *stream, void *data);
 
 // The bytes that count towards the cap: allocated, and not yet passed to weft_memory_free. Any
