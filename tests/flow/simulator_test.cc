@@ -129,6 +129,7 @@ TEST_F(SimulatedFlow, ARepeatOfKernelsIsAGraphWithNoCapture) {
 
 TEST_F(SimulatedFlow, EachCudaCallMayFail) {
   int failures = 0;
+  int recoveries = 0;  // a graph that cannot be built is done without
   for (uint64_t nth = 1;; nth++) {
     weft_flow *body = weft_flow_reduce(Increment(Just(0)), cells, 16, WEFT_U64, WEFT_MAX);
     weft_flow *flow =
@@ -142,12 +143,15 @@ TEST_F(SimulatedFlow, EachCudaCallMayFail) {
       ASSERT_TRUE(reached) << outcome;
       EXPECT_SAYS(outcome, "emory");
       failures++;
+    } else if (reached) {
+      recoveries++;
     }
     ExpectMemoryReturned();
     EXPECT_EQ(weft_simulator_device_usage(0).graphs, 0);
     if (!reached) break;
   }
-  EXPECT_GT(failures, 40);
+  EXPECT_GT(failures, 15);
+  EXPECT_GE(recoveries, 32);
 }
 
 }  // namespace
