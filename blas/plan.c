@@ -5,6 +5,7 @@
 #include "blas/engine/engine.h"
 #include "blas/lease/workspace.h"
 #include "blas/planner/regions.h"
+#include "cuda/capture_mode.h"
 
 // The end of the plan's last run on one stream. Nothing polls it until the plan is destroyed, which
 // makes it cheaper than a completion.
@@ -14,11 +15,19 @@ struct last_run {
   struct last_run *next;
 };
 
+// For the graphs captured on one stream whose lease came without a workspace.
+struct graph_workspace {
+  cudaStream_t stream;
+  void *memory;
+  struct graph_workspace *next;
+};
+
 struct weft_gemm_plan {
   weft__program program;
   weft_gemm_region regions[WEFT_GEMM_MAX_REGIONS];
-  pthread_mutex_t lock;  // guards `last_runs`; the rest is fixed once the plan is built
+  pthread_mutex_t lock;  // guards the two lists; the rest is fixed once the plan is built
   struct last_run *last_runs;
+  struct graph_workspace *graph_workspaces;
 };
 
 static weft_status upload(weft_task *task, weft__program *program) {
@@ -71,9 +80,53 @@ weft_status weft_gemm_plan_create(weft_task *task, weft_gemm_type type,
   return status;
 }
 
+// Outside the capture, since not every device or allocator can put an allocation in a graph.
+static weft_status allocate_for_graph(const weft__engine *engine, void **memory) {
+  WEFT__RELAX_CAPTURE_MODE();
+  weft_stream stream;
+  WEFT_TRY(weft_stream_borrow(NULL, engine->uploads, &stream));
+  weft_status status =
+      weft_memory_alloc(NULL, &stream, WEFT_MEMORY_DEVICE, WEFT__WORKSPACE_BYTES, memory);
+  if (!status) status = weft_cuda(cudaStreamSynchronize(stream.cuda));
+  const weft_status left = weft_stream_leave(&stream, &(weft_completion){0});
+  return status ? status : left;
+}
+
+static weft_status find_graph_workspace(weft_gemm_plan *plan, cudaStream_t stream, void **memory) {
+  struct graph_workspace *found = plan->graph_workspaces;
+  while (found && found->stream != stream) found = found->next;
+  if (!found) {
+    found = malloc(sizeof *found);
+    if (!found) return weft__gemm_no_memory();
+    *found = (struct graph_workspace){.stream = stream, .next = plan->graph_workspaces};
+    plan->graph_workspaces = found;
+  }
+  if (!found->memory) WEFT_TRY(allocate_for_graph(plan->program.engine, &found->memory));
+  *memory = found->memory;
+  return WEFT_OK;
+}
+
+static weft_status enqueue_with_own_workspace(weft_gemm_plan *plan, const weft_stream *stream,
+                                              const uint64_t *shifts) {
+  void *workspace = NULL;
+  enum cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+  WEFT_TRY(weft_cuda(cudaStreamIsCapturing(stream->cuda, &capture)));
+  if (capture != cudaStreamCaptureStatusNone) {
+    pthread_mutex_lock(&plan->lock);
+    const weft_status status = find_graph_workspace(plan, stream->cuda, &workspace);
+    pthread_mutex_unlock(&plan->lock);
+    return status ? status : weft__program_enqueue(&plan->program, stream->cuda, workspace, shifts);
+  }
+  WEFT_TRY(weft_memory_alloc(NULL, stream, WEFT_MEMORY_DEVICE, WEFT__WORKSPACE_BYTES, &workspace));
+  const weft_status status = weft__program_enqueue(&plan->program, stream->cuda, workspace, shifts);
+  const weft_status freed = weft_memory_free(stream, workspace);
+  return status ? status : freed;
+}
+
 // The lease gives the stream and the workspace. Its handle stays the holder's, and is not called.
-static weft_status enqueue(const weft__program *program, const weft_blas_lease *lease,
+static weft_status enqueue(weft_gemm_plan *plan, const weft_blas_lease *lease,
                            const uint64_t *shifts) {
+  const weft__program *program = &plan->program;
   const weft_stream *stream = &lease->stream;
   if (program->schedule.call_count == 0)
     return weft__program_enqueue(program, stream->cuda, NULL, shifts);
@@ -83,11 +136,8 @@ static weft_status enqueue(const weft__program *program, const weft_blas_lease *
     return weft_fail(WEFT_INVALID, 0, "the lease's handle was set to another stream");
   }
   void *workspace = weft__workspace_of(lease);
-  if (workspace) return weft__program_enqueue(program, stream->cuda, workspace, shifts);
-  WEFT_TRY(weft_memory_alloc(NULL, stream, WEFT_MEMORY_DEVICE, WEFT__WORKSPACE_BYTES, &workspace));
-  const weft_status status = weft__program_enqueue(program, stream->cuda, workspace, shifts);
-  const weft_status freed = weft_memory_free(stream, workspace);
-  return status ? status : freed;
+  if (!workspace) return enqueue_with_own_workspace(plan, stream, shifts);
+  return weft__program_enqueue(program, stream->cuda, workspace, shifts);
 }
 
 static weft_status find_event(weft_gemm_plan *plan, unsigned long long stream, cudaEvent_t *event) {
@@ -118,7 +168,7 @@ static weft_status enqueue_and_record(weft_gemm_plan *plan, const weft_blas_leas
   pthread_mutex_unlock(&plan->lock);
   WEFT_TRY(status);
   // If a late stage fails to launch, the earlier ones still run.
-  status = enqueue(&plan->program, lease, shifts);
+  status = enqueue(plan, lease, shifts);
   weft_status recorded = weft_cuda(cudaEventRecord(ended, lease->stream.cuda));
   return status ? status : recorded;
 }
@@ -141,7 +191,7 @@ weft_status weft_gemm_plan_run(weft_task *task, weft_gemm_plan *plan, const weft
     WEFT_TRY(weft_cuda(cudaStreamIsCapturing(lease->stream.cuda, &capture)));
     if (capture == cudaStreamCaptureStatusNone) return enqueue_and_record(plan, lease, shifts);
   }
-  return enqueue(program, lease, shifts);
+  return enqueue(plan, lease, shifts);
 }
 
 static weft_status await_runs(weft_task *task, const weft_gemm_plan *plan) {
@@ -156,10 +206,10 @@ static weft_status await_runs(weft_task *task, const weft_gemm_plan *plan) {
   return status;
 }
 
-static weft_status free_image(const weft__program *program) {
-  if (!program->image) return WEFT_OK;
-  WEFT_TRY(weft_device_push(program->engine->device));
-  weft_status status = weft_memory_free(NULL, program->image);
+static weft_status free_memory(const weft_gemm_plan *plan, void *memory) {
+  if (!memory) return WEFT_OK;
+  WEFT_TRY(weft_device_push(plan->program.engine->device));
+  weft_status status = weft_memory_free(NULL, memory);
   weft_device_pop();
   return status;
 }
@@ -167,7 +217,13 @@ static weft_status free_image(const weft__program *program) {
 weft_status weft_gemm_plan_destroy(weft_task *task, weft_gemm_plan *plan) {
   if (!plan) return WEFT_OK;
   weft_status status = await_runs(task, plan);
-  weft_status freed = free_image(&plan->program);
+  weft_status freed = free_memory(plan, plan->program.image);
+  for (struct graph_workspace *at = plan->graph_workspaces, *next; at; at = next) {
+    const weft_status also = free_memory(plan, at->memory);
+    if (!freed) freed = also;
+    next = at->next;
+    free(at);
+  }
   weft__schedule_free(&plan->program.schedule);
   pthread_mutex_destroy(&plan->lock);
   free(plan);

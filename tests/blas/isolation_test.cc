@@ -177,20 +177,6 @@ TEST(Isolation, NoBetaOfZeroReadsC) {
   }
 }
 
-weft_status RunCaptured(weft_task *task, weft_gemm_plan *plan, const weft_blas_lease &lease,
-                        const void *base) {
-  cudaGraph_t graph = nullptr;
-  cudaGraphExec_t instance = nullptr;
-  WEFT_TRY(weft_cuda(cudaStreamBeginCapture(lease.stream.cuda, cudaStreamCaptureModeGlobal)));
-  EXPECT_OK(weft_gemm_plan_run(task, plan, &lease, &base));
-  WEFT_TRY(weft_cuda(cudaStreamEndCapture(lease.stream.cuda, &graph)));
-  WEFT_TRY(weft_cuda(cudaGraphInstantiate(&instance, graph, 0)));
-  WEFT_TRY(weft_cuda(cudaGraphLaunch(instance, lease.stream.cuda)));
-  WEFT_TRY(weft_stream_sync(task, &lease.stream));
-  WEFT_TRY(weft_cuda(cudaGraphExecDestroy(instance)));
-  return weft_cuda(cudaGraphDestroy(graph));
-}
-
 TEST(Isolation, APlansBitsDoNotDependOnTheLease) {
   static weft_handle_type without_workspace = weft_blas_handles;
   without_workspace.workspace_bytes = 0;

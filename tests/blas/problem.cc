@@ -196,6 +196,20 @@ weft_status RunPlan(weft_task *task, weft_gemm_plan *plan, const void *const *ba
   return status ? status : finished;
 }
 
+weft_status RunCaptured(weft_task *task, weft_gemm_plan *plan, const weft_blas_lease &lease,
+                        const void *base) {
+  cudaGraph_t graph = nullptr;
+  cudaGraphExec_t instance = nullptr;
+  WEFT_TRY(weft_cuda(cudaStreamBeginCapture(lease.stream.cuda, cudaStreamCaptureModeGlobal)));
+  EXPECT_OK(weft_gemm_plan_run(task, plan, &lease, &base));
+  WEFT_TRY(weft_cuda(cudaStreamEndCapture(lease.stream.cuda, &graph)));
+  WEFT_TRY(weft_cuda(cudaGraphInstantiate(&instance, graph, 0)));
+  WEFT_TRY(weft_cuda(cudaGraphLaunch(instance, lease.stream.cuda)));
+  WEFT_TRY(weft_stream_sync(task, &lease.stream));
+  WEFT_TRY(weft_cuda(cudaGraphExecDestroy(instance)));
+  return weft_cuda(cudaGraphDestroy(graph));
+}
+
 weft_status SolveByPlan(weft_task *task, Problem &problem) {
   WEFT_TRY(problem.Place(task));
   weft_gemm_plan *plan = nullptr;

@@ -69,6 +69,10 @@ class Problem {
 // Runs the plan on a lease of its own, and waits.
 weft_status RunPlan(weft_task *task, weft_gemm_plan *plan, const void *const *bases = nullptr);
 
+// Captures a run on `base` into a graph, launches that, and waits.
+weft_status RunCaptured(weft_task *task, weft_gemm_plan *plan, const weft_blas_lease &lease,
+                        const void *base);
+
 // Places the problem, runs it as a plan, and expects the right result.
 weft_status SolveByPlan(weft_task *task, Problem &problem);
 

@@ -116,6 +116,33 @@ TEST(Simulated, AFailedCallOnTheWayToCublasLeavesGemmUsable) {
   }
 }
 
+TEST(Simulated, GemmNeedsNoMemoryPools) {
+  const Rig rig({1});
+  weft_simulator_set_memory_pools(0, false);
+  SolveBothWays(rig);
+  static weft_handle_type without_workspace = weft_blas_handles;
+  without_workspace.workspace_bytes = 0;
+  Problem problem = SmallProducts(5);
+  problem.Add({2, 2, 30000}).alpha = {1, 0};
+  EXPECT_OK(rig.OnDevice(0, [&](weft_task *task) -> weft_status {
+    char *copy = nullptr;
+    weft_gemm_plan *plan = nullptr;
+    weft_handle_lease any;
+    WEFT_TRY(problem.Place(task));
+    WEFT_TRY(problem.Clone(task, &copy));
+    WEFT_TRY(SolveByTasks(task, problem));
+    const size_t used = weft_memory_used(rig.device(0));
+    WEFT_TRY(problem.Plan(task, &plan));
+    WEFT_TRY(weft_handle_acquire(task, &without_workspace, WEFT_FOREVER, &any));
+    EXPECT_OK(RunCaptured(task, plan, {static_cast<cublasHandle_t>(any.handle), any.stream}, copy));
+    EXPECT_TRUE(problem.IsSolvedIn(copy));
+    EXPECT_OK(weft_gemm_plan_destroy(task, plan));
+    EXPECT_EQ(weft_memory_used(rig.device(0)), used);
+    return WEFT_OK;
+  }));
+  EXPECT_EQ(weft_simulator_call_count("cudaMallocFromPoolAsync"), 0);
+}
+
 TEST(Simulated, APlanStaysOnItsDevice) {
   const Rig rig({2});
   Problem problem = SmallProducts(5);
