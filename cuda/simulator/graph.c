@@ -73,7 +73,7 @@ static cudaError_t add_after(struct sim_nodes *nodes, struct sim_work *work, siz
       nodes, (struct sim_node){.work = work, .device = device, .after = {one, other}});
 }
 
-// Adds `work` after the dependencies, and then a node that follows it and all earlier ones.
+// Adds `work` after the dependencies, and keeps the last node one that follows all the others.
 static cudaError_t add_work(struct sim_nodes *nodes, struct sim_work *work,
                             const cudaGraphNode_t *dependencies, size_t count,
                             cudaGraphNode_t *added) {
@@ -81,12 +81,12 @@ static cudaError_t add_work(struct sim_nodes *nodes, struct sim_work *work,
   size_t after = 0;
   for (size_t i = 0; i < count; i++) {
     SIM_REQUIRE(dependencies[i] && (size_t)dependencies[i] <= end, cudaErrorInvalidValue);
-    SIM_TRY(add_after(nodes, NULL, after, (size_t)dependencies[i]));
-    after = nodes->count;
+    if (after) SIM_TRY(add_after(nodes, NULL, after, (size_t)dependencies[i]));
+    after = after ? nodes->count : (size_t)dependencies[i];
   }
   SIM_TRY(add_after(nodes, work, after, 0));
   *added = handle_of(nodes->count);
-  return add_after(nodes, NULL, end, nodes->count);
+  return after == end ? cudaSuccess : add_after(nodes, NULL, end, nodes->count);
 }
 
 // Before CUDA 13, the call that takes edge data had another name.
