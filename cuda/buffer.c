@@ -113,7 +113,7 @@ static weft_status take_turn(weft_task *task, const weft_stream *stream, const w
   if (!task) task = weft_task_current();
   weft_use arranged[WEFT_MAX_USES];
   WEFT_TRY(arrange(uses, &count, arranged));
-  *turn = weft__turn_create(task, stream ? stream->lease : (weft_lease){0}, count);
+  *turn = weft__turn_create(stream ? stream->lease : (weft_lease){0}, count);
   if (!*turn) return weft__no_memory("a use of buffers");
   struct weft__history earlier[WEFT_MAX_USES];
   bool circular = false;

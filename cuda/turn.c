@@ -4,9 +4,9 @@
 
 #include "cuda/device.h"
 
-struct weft__turn *weft__turn_create(const weft_task *task, weft_lease lease, size_t readings) {
+struct weft__turn *weft__turn_create(weft_lease lease, size_t readings) {
   struct weft__turn *turn = malloc(sizeof *turn + readings * sizeof *turn->readings);
-  if (turn) *turn = (struct weft__turn){.references = 1, .task = task, .lease = lease};
+  if (turn) *turn = (struct weft__turn){.references = 1, .lease = lease};
   return turn;
 }
 
@@ -25,10 +25,8 @@ void weft__turn_end(struct weft__turn *turn, weft_completion completion, weft_st
   release(turn);
 }
 
-// Handing a lease over renews it, so a lease that is still held is still the task's.
 static bool is_open_in(const struct weft__turn *turn, const weft_task *task) {
-  return turn && turn->task == task && !weft_event_is_set(&turn->ended) && turn->lease.pool &&
-         weft_lease_is_held(turn->lease);
+  return turn && !weft_event_is_set(&turn->ended) && weft_lease_is_owned(task, turn->lease);
 }
 
 bool weft__history_waits_for(const struct weft__history *history, bool writing,

@@ -22,8 +22,7 @@ struct weft__history {
 
 struct weft__turn {
   atomic_size_t references;
-  const weft_task *task;  // with `lease`, for catching a task that would wait for itself
-  weft_lease lease;
+  weft_lease lease;  // for catching a task that would wait for itself
   weft_status status;          // what went wrong in following earlier turns
   weft_completion completion;  // written before `ended` is set
   weft_event ended;            // the hold has ended; its work may not have
@@ -31,13 +30,13 @@ struct weft__turn {
 };
 
 // Makes a turn with one reference, or returns NULL.
-struct weft__turn *weft__turn_create(const weft_task *task, weft_lease lease, size_t readings);
+struct weft__turn *weft__turn_create(weft_lease lease, size_t readings);
 struct weft__turn *weft__turn_retain(struct weft__turn *turn);
 
 // Lets later turns follow `completion`, and gives up the maker's reference.
 void weft__turn_end(struct weft__turn *turn, weft_completion completion, weft_status status);
 
-// Whether following the history would make `task` wait for a hold that it has yet to end.
+// Whether following the history would make `task` wait for a hold that it, or its forker, has yet to end.
 bool weft__history_waits_for(const struct weft__history *history, bool writing,
                              const weft_task *task);
 

@@ -6,6 +6,7 @@
 #include "runtime/ready.h"
 #include "runtime/runtime.h"
 #include "runtime/signal_mask.h"
+#include "runtime/task.h"
 #include "runtime/wait.h"
 
 #define IDLE_TIME (2 * WEFT_SECOND)
@@ -66,11 +67,15 @@ void weft__blocking_init(struct weft__blocking *blocking, const struct weft__cpu
 
 // To the hooks, the task visits this thread, which is how its device comes to be selected.
 static void run(struct weft__blocking_call *call) {
-  const weft_group *group = call->task->work.group;
+  const weft_group *group = weft__fiber_of(call->task)->work.group;
   weft__group_enter(group);
   weft__hooks_resume(call->task, &call->hooks);
   errno = call->locals.error_number;
+  weft__set_modes(call->locals.modes);
+  const uint32_t generation = weft__fork_generation;
   call->status = call->fn(call->arg);
+  if (generation != weft__fork_generation) weft__exit_child();
+  call->locals.modes = weft__set_modes(group->modes);
   call->locals.error_number = errno;
   weft__deliver_raised_signals();
   weft__hooks_park(call->task, &call->hooks);
@@ -116,7 +121,7 @@ static void attend(weft_runtime *runtime) {
     struct weft__blocking_call *call = unlink_from_ring(blocking->calls.next);
     call->status = status;
     blocking->demand--;
-    weft__wake(&call->task->work);
+    weft__wake(&weft__fiber_of(call->task)->work);
   }
 }
 
@@ -193,7 +198,7 @@ static void *thread_main(void *arg) {
     pthread_mutex_lock(&blocking->lock);
     blocking->busy--;
     blocking->demand--;
-    weft__wake(&call->task->work);
+    weft__wake(&weft__fiber_of(call->task)->work);
   }
   served = NULL;
   struct weft__blocking_thread *previous = blocking->retired;
@@ -216,8 +221,8 @@ static weft_status reserve_thread(weft_runtime *runtime) {
   return status;
 }
 
-static void enqueue(weft_task *task, void *arg) {
-  weft_runtime *runtime = weft_task_runtime(task);
+static void enqueue(struct weft__fiber *fiber, void *arg) {
+  weft_runtime *runtime = fiber->work.group->runtime;
   struct weft__blocking *blocking = &runtime->blocking;
   struct weft__blocking_call *call = arg;
   pthread_mutex_lock(&blocking->lock);
@@ -244,16 +249,17 @@ __attribute__((noinline)) void weft__blocking_count_wait(int change) {
 
 weft_status weft_blocking_call(weft_task *task, weft_status (*fn)(void *arg), void *arg) {
   if (!task || !fn) return WEFT__ERROR(WEFT_INVALID, "weft_blocking_call: task or call is NULL");
+  WEFT_TRY(weft__check_task(task));
   WEFT_TRY(weft__prepare_to_park(task));
   WEFT_TRY(reserve_thread(weft_task_runtime(task)));
   struct weft__blocking_call call = {.task = task, .fn = fn, .arg = arg};
-  WEFT__STORE(&task->source, &weft__blocking_source, RELAXED);
-  weft__locals_take(&call.locals);
+  WEFT__STORE(&weft__fiber_of(task)->source, &weft__blocking_source, RELAXED);
+  weft__locals_take(&call.locals, weft_task_group(task)->modes);
   weft__hooks_park(task, &call.hooks);
   weft__suspend(task, enqueue, &call);
   weft__hooks_resume(task, &call.hooks);
   weft__locals_put(&call.locals);
-  WEFT__STORE(&task->source, NULL, RELAXED);
+  WEFT__STORE(&weft__fiber_of(task)->source, NULL, RELAXED);
   return call.status;
 }
 

@@ -6,6 +6,7 @@
 #include <weft/sync.h>
 
 #include "runtime/gate.h"
+#include "runtime/task.h"
 
 enum { BOX_BITS = 24, MAX_CAPACITY = 1 << BOX_BITS };
 
@@ -81,6 +82,7 @@ static weft_status check(const weft_channel *channel, const void *item) {
 weft_status weft_channel_send(weft_task *task, weft_channel *channel, const void *item,
                               weft_duration timeout) {
   WEFT_TRY(check(channel, item));
+  WEFT_TRY(weft__resolve(&task));
   uint32_t box = 0;
   WEFT_TRY(weft__gate_take(task, &channel->boxes, timeout, &box));
   if (item) memcpy(channel->storage + box * channel->item_size, item, channel->item_size);
@@ -94,6 +96,7 @@ weft_status weft_channel_send(weft_task *task, weft_channel *channel, const void
 weft_status weft_channel_receive(weft_task *task, weft_channel *channel, weft_duration timeout,
                                  void *item) {
   WEFT_TRY(check(channel, item));
+  WEFT_TRY(weft__resolve(&task));
   uint32_t box = 0;
   // After a close, what is left goes to whoever comes first, with a token or without.
   weft_status status = weft__gate_take(task, &channel->items, timeout, &box);

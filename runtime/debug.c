@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 
+#include "runtime/forks.h"
 #include "runtime/guest.h"
 #include "runtime/poller.h"
 #include "runtime/runtime.h"
@@ -19,8 +20,8 @@
 enum {
   // A random choice is among this many at either end of a list, which bounds its cost.
   WINDOW = 64,
-  // A forker that yields keeps a stack, so with this many ready it no longer does.
-  FEW_READY = 16,
+  // A job that runs before its forker goes on takes a stack, so this deep none does.
+  MAX_DEPTH = 16,
   // A simulated device advances only when it is polled, so the first fruitless polls cost no nap.
   EAGER_POLLS = 256,
 };
@@ -212,12 +213,16 @@ size_t weft__debug_count_ready_in(struct weft__debug *debug, const weft_group *g
   return count;
 }
 
-void weft__debug_after_fork(weft_task *task) {
-  struct weft__debug *debug = weft__worker_of(task)->runtime->debug;
-  if (debug->schedule == WEFT_SCHEDULE_RANDOM && !task->cannot_wait &&
-      !weft__is_paused(debug->runtime) && count_ready(debug) < FEW_READY && draw(debug) % 2) {
-    weft__requeue(task, task->work.group);
+void weft__debug_after_fork(weft_task *child) {
+  struct weft__fiber *fiber = weft__fiber_of(child);
+  struct weft__debug *debug = fiber->worker->runtime->debug;
+  if (debug->schedule != WEFT_SCHEDULE_RANDOM || fiber->cannot_wait || draw(debug) % 2 ||
+      fiber->depth >= MAX_DEPTH || !weft__spare_reserve(fiber->worker, 1)) {
+    return;
   }
+  struct weft__work *job =
+      weft__job_take_newest(weft__slot_at(fiber, weft__slot_of(child)->level - 1));
+  if (job) weft__help_with(child, job);
 }
 
 static struct weft__work *choose(struct weft__debug *debug, const struct ready_list *list) {
@@ -255,13 +260,17 @@ static struct weft__work *take_resumed(struct weft__debug *debug) {
   return found;
 }
 
+static bool run_as_guest(struct weft__work *work) {
+  return weft__run_as_guest(weft__first_guest(work->group), work);
+}
+
 // With no stack for new work, a task that has one goes first, since it may end and free it.
 static void run(struct weft__debug *debug, struct weft__work *work) {
-  if (weft__run_in_seat(work)) return;
+  if (run_as_guest(work)) return;
   struct weft__work *resumed = take_resumed(debug);
   if (resumed) {
     weft__debug_push(debug, work, WEFT__FRESH);
-    weft__run_in_seat(resumed);
+    run_as_guest(resumed);
   } else {
     weft__abandon(work);
   }

@@ -1,5 +1,5 @@
 // The debug scheduler. No group has workers: all ready work is in one list, and an outside thread
-// that waits runs it in each group's seat, one activation at a time, on a clock of its own.
+// that waits runs it as each group's guest, one activation at a time, on a clock of its own.
 #ifndef WEFT_RUNTIME_DEBUG_H_
 #define WEFT_RUNTIME_DEBUG_H_
 
@@ -24,8 +24,8 @@ size_t weft__debug_count_ready_in(struct weft__debug *debug, const weft_group *g
 // Returns whether `work` had not started, and is the caller's again.
 bool weft__debug_take_back(struct weft__debug *debug, struct weft__work *work);
 
-// Gives the schedule a chance to run a fork before its forker goes on.
-void weft__debug_after_fork(weft_task *task);
+// Gives the schedule a chance to run a fork before its forker goes on. `child` follows its slot.
+void weft__debug_after_fork(weft_task *child);
 
 // In place of weft__waiter_block: runs the work of the process's debug runtimes while the signals
 // are `seen`, until the deadline. Returns false at once if there is no such runtime.

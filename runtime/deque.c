@@ -23,7 +23,7 @@ static struct weft__work *item_at(struct weft__ring *ring, int64_t index) {
 }
 
 bool weft__deque_init(struct weft__deque *deque, size_t capacity) {
-  *deque = (struct weft__deque){.ring = new_ring(capacity, NULL)};
+  deque->ring = new_ring(capacity, NULL);
   return deque->ring;
 }
 

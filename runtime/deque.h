@@ -1,9 +1,9 @@
-// A growable Chase-Lev deque: the public part of a worker's work. The owner pushes and pops at the
-// bottom, and thieves steal from the top. Forks reach it only on demand; see forks.h.
+// A growable Chase-Lev deque of the tasks that a worker has spawned. The owner pushes and pops at
+// the bottom, and thieves steal from the top.
 #ifndef WEFT_RUNTIME_DEQUE_H_
 #define WEFT_RUNTIME_DEQUE_H_
 
-#include <weft/internal/job.h>
+#include "runtime/work.h"
 
 WEFT__BEGIN
 
@@ -13,7 +13,7 @@ struct weft__deque {
   struct weft__ring *ring;  // written by the owner
 };
 
-// `capacity` is a power of two. Returns false if there is no memory.
+// `deque` is zeroed, and `capacity` is a power of two. Returns false if there is no memory.
 bool weft__deque_init(struct weft__deque *deque, size_t capacity);
 void weft__deque_destroy(struct weft__deque *deque);
 

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "runtime/task.h"
 #include "runtime/wait.h"
 
 // `counts` has the armed alarms in its high half, and in its low half the disarmed ones that are
@@ -119,7 +120,13 @@ weft_status weft_event_wait(weft_task *task, weft_event *event, weft_duration ti
   static const struct weft__source source = {"an event", enlist, withdraw};
   if (!event) return WEFT__ERROR(WEFT_INVALID, "weft_event_wait: event is NULL");
   weft_status status = WEFT_OK;
-  if (weft__event_peek(event, &status)) return status;
+  if (weft__event_peek(event, &status)) {
+    // An event that is set wins over cancellation.
+    if (timeout > 0 && timeout != WEFT_UNINTERRUPTIBLE && !weft__resolve(&task)) {
+      (void)weft__wait_begin(task, timeout);
+    }
+    return status;
+  }
   struct weft__alarm in_frame;
   struct listener listener = {event, timeout == WEFT_UNINTERRUPTIBLE ? &in_frame : NULL};
   status = weft__wait(task, timeout, &source, &listener);

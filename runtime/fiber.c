@@ -1,120 +1,92 @@
 #include "runtime/fiber.h"
 
-#include <sys/mman.h>
+#include <assert.h>
 
-#include "runtime/sanitizers.h"
-#include "runtime/system.h"
+static_assert(sizeof(struct weft__slot) == WEFT__SLOT_SIZE, "inlined forks step by this much");
 
-// Linux 6.13. Unlike mprotect, it does not split the mapping, of which a process gets 65,530.
-#ifndef MADV_GUARD_INSTALL
-#define MADV_GUARD_INSTALL 102
-#endif
+// No frame that forks is smaller, so the stack runs out before the slots do.
+enum { MIN_FRAME = 16 };
 
-// Stacks start at different offsets into their top page, or all would share a few cache sets.
-enum { COLOURS = 16 };
+static const uint32_t always = 1;
 
-// What weft__switch_stacks pops.
-struct first_frame {
-  void (*body)(struct weft__fiber *fiber);
-  struct weft__fiber *argument;
-#if defined(__x86_64__)
-  void *other_registers[4];
-#else
-  void *other_registers[17];
-#endif
-  void (*return_address)(void);
-};
-
-void weft__switch_stacks(void **save, void *load);
-void weft__fiber_entry(void);
-
-static char *map_stack(size_t size) {
-  size_t length = WEFT__GUARD_SIZE + size;
-  char *guard = mmap(NULL, length, PROT_READ | PROT_WRITE,
-                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
-  if (guard == MAP_FAILED) return NULL;
-  madvise(guard, length, MADV_NOHUGEPAGE);
-  if (madvise(guard, WEFT__GUARD_SIZE, MADV_GUARD_INSTALL) == 0 ||
-      mprotect(guard, WEFT__GUARD_SIZE, PROT_NONE) == 0) {
-    return guard + WEFT__GUARD_SIZE;
-  }
-  munmap(guard, length);
-  return NULL;
+static size_t deep_count(const struct weft__fiber *fiber) {
+  return fiber->stack.size / MIN_FRAME;
 }
 
-void *weft__fiber_create(size_t size, size_t header, size_t offset,
-                         void (*body)(struct weft__fiber *fiber)) {
-  static unsigned created;
-  int saved = errno;
-  char *bottom = map_stack(size);
-  errno = saved;
-  if (!bottom) return NULL;
-
-  size_t lines = (header + WEFT__LINE - 1) / WEFT__LINE + WEFT__ADD(&created, 1) % COLOURS;
-  char *top = bottom + size - lines * WEFT__LINE;
-  struct weft__fiber *fiber = (void *)(top + offset);
-  struct first_frame *frame = (struct first_frame *)(void *)top - 1;
-  *frame = (struct first_frame){body, fiber, .return_address = weft__fiber_entry};
-  *fiber = (struct weft__fiber){.saved = frame, .bottom = bottom, .size = size};
-  WEFT__WITH_TSAN(fiber->sanitizer = __tsan_create_fiber(0));
-  return top;
+static void init_slot(struct weft__slot *slot, struct weft__fiber *fiber, uint32_t level) {
+  slot->fiber = fiber;
+  slot->level = level;
+  weft__slow_down(slot);
 }
 
-// ASan frees a fake stack only when its fiber leaves for good, so this acts that out.
-static void forget(const struct weft__fiber *fiber) {
-  (void)fiber;
-  WEFT__WITH_TSAN(__tsan_destroy_fiber(fiber->sanitizer));
-  WEFT__WITH_ASAN({
-    static _Thread_local struct {
-      void *fake;
-      const void *bottom;
-      size_t size;
-    } own;
-    void *fake = fiber->sanitizer;
-    __sanitizer_start_switch_fiber(&own.fake, fiber->bottom, fiber->size);
-    __sanitizer_finish_switch_fiber(fake, &own.bottom, &own.size);
-    __sanitizer_start_switch_fiber(NULL, own.bottom, own.size);
-    __sanitizer_finish_switch_fiber(own.fake, NULL, NULL);
-  })
+struct weft__fiber *weft__fiber_create(size_t stack_size, void (*body)(struct weft__stack *stack)) {
+  struct weft__fiber *fiber =
+      weft__stack_create(stack_size, sizeof *fiber, offsetof(struct weft__fiber, stack), body);
+  if (!fiber) return NULL;
+  fiber->extent = stack_size;
+  fiber->checked = WEFT__CHECKED_LEVELS;
+  fiber->work.kind = WEFT__RESUMED;
+  fiber->waiter.work = &fiber->work;
+  weft__claims_init(&fiber->claims);
+  init_slot(&fiber->slots[0], fiber, 0);
+  return fiber;
 }
 
 bool weft__fiber_destroy(struct weft__fiber *fiber) {
-  struct weft__fiber copy = *fiber;
-  WEFT__WITH_ASAN(__asan_unpoison_memory_region(copy.bottom, copy.size));
-  if (munmap(copy.bottom - WEFT__GUARD_SIZE, WEFT__GUARD_SIZE + copy.size) != 0) return false;
-  forget(&copy);
-  return true;
+  char *deep = (char *)fiber->deep_slots;
+  if (deep && !weft__unmap_guarded(deep, deep_count(fiber) * WEFT__SLOT_SIZE)) return false;
+  fiber->deep_slots = NULL;
+  return weft__stack_destroy(&fiber->stack);
 }
 
-void weft__fiber_begin(struct weft__fiber *fiber) {
-  (void)fiber;
-  WEFT__WITH_ASAN({
-    // This is how the bounds of a thread's own stack become known.
-    struct weft__fiber *left = fiber->previous;
-    __sanitizer_finish_switch_fiber(fiber->sanitizer, (const void **)&left->bottom, &left->size);
-  })
+uint32_t weft__level_in(const struct weft__fiber *fiber, const struct weft__slot *slot) {
+  size_t index = ((uintptr_t)slot - (uintptr_t)fiber->slots) / WEFT__SLOT_SIZE;
+  if (index < WEFT__FIRST_SLOTS) return (uint32_t)index;
+  const struct weft__slot *deep = WEFT__LOAD(&fiber->deep_slots, RELAXED);
+  index = ((uintptr_t)slot - (uintptr_t)deep) / WEFT__SLOT_SIZE;
+  return deep && index < deep_count(fiber) ? (uint32_t)index + WEFT__FIRST_SLOTS : UINT32_MAX;
 }
 
-void weft__fiber_switch(struct weft__fiber *from, struct weft__fiber *to) {
-  WEFT__WITH_ASAN({
-    to->previous = from;
-    __sanitizer_start_switch_fiber(&from->sanitizer, to->bottom, to->size);
-  })
-  void *load = to->saved;
-  WEFT__WITH_TSAN({
-    from->sanitizer = __tsan_get_current_fiber();
-    __tsan_switch_to_fiber(to->sanitizer, 0);
-  })
-  weft__switch_stacks(&from->saved, load);
-  weft__fiber_begin(from);
+void weft__slow_down(struct weft__slot *slot) {
+  WEFT__STORE(&slot->head.weft__signal, &always, RELAXED);
 }
 
-void weft__locals_take(struct weft__locals *locals) {
-  locals->error_number = errno;
-  weft__exceptions_take(&locals->exceptions);
+static void map_deep_slots(struct weft__fiber *fiber) {
+  void *deep = weft__map_guarded(deep_count(fiber) * WEFT__SLOT_SIZE);
+  if (!deep) weft__die("no memory or address space for forks nested %d deep", WEFT__FIRST_SLOTS);
+  WEFT__STORE(&fiber->deep_slots, deep, RELEASE);  // pairs with weft__slot_at
 }
 
-void weft__locals_put(const struct weft__locals *locals) {
-  weft__exceptions_put(&locals->exceptions);
-  errno = locals->error_number;
+struct weft__slot *weft__next_slot(struct weft__slot *slot) {
+  struct weft__fiber *fiber = slot->fiber;
+  const uint32_t level = slot->level + 1;
+  if (level == WEFT__FIRST_SLOTS && !fiber->deep_slots) map_deep_slots(fiber);
+  if (level == WEFT__FIRST_SLOTS + deep_count(fiber)) {
+    weft__die("forks are nested %u deep; see weft_runtime_options.stack_size", level);
+  }
+  struct weft__slot *next = weft__slot_at(fiber, level);
+  if (!next->fiber) init_slot(next, fiber, level);
+  if (slot->level >= fiber->checked && next == slot + 1) {
+    WEFT__STORE(&slot->head.weft__signal, &fiber->signal, RELAXED);
+  }
+  return next;
+}
+
+void weft__check_forks_up_to(const weft_task *task) {
+  struct weft__fiber *fiber = weft__fiber_of(task);
+  while (fiber->checked <= weft__slot_of(task)->level) {
+    weft__slow_down(weft__slot_at(fiber, fiber->checked++));
+  }
+}
+
+static bool is_free(struct weft__fiber *fiber, uint32_t level) {
+  return !WEFT__LOAD(&weft__slot_at(fiber, level)->head.weft__job, RELAXED);
+}
+
+weft_task *weft__first_free_slot(struct weft__fiber *fiber) {
+  uint32_t level = fiber->level_hint;
+  while (level && is_free(fiber, level - 1)) level--;
+  while (!is_free(fiber, level)) level++;
+  fiber->level_hint = level;
+  return &weft__slot_at(fiber, level)->head;
 }

@@ -1,44 +1,90 @@
-// The private end of a deque. A running task's forks form a list through its own frames, which it
-// pushes and pops with plain stores, and checks `signal` after each. They become public in one of
-// two ways, both under the signal's lock:
+// How a fork gets from its slot to another thread. It is private at first: its owner pushes and
+// pops it with plain stores, and after each reads one word. It becomes public in one of two ways,
+// both under the fiber's lock:
 //
-//   publish  The owner moves them to its deque, when it is asked to and before it parks.
-//   seize    A thief that has asked in vain moves them to its own. It takes the lock and issues the
-//            heavy barrier, so either it sees the owner's latest push or pop, or the owner's check
-//            sees the lock.
+//   publish  The owner flags it, when it is asked to and before it opens a scope.
+//   seize    A thief that has asked in vain flags it, and issues the heavy barrier. So either the
+//            thief sees the owner's pop, or the pop sees the flag.
 //
-// Everything older than a published job is published too.
+// A public job stays in its slot. Thieves take the oldest, and the owner's pop takes the lock to
+// learn whether one has. So a job either runs on some thread or can be taken back, and its joiner
+// depends on nobody else. Only when the fiber parks do its jobs go to a deque or queue.
 #ifndef WEFT_RUNTIME_FORKS_H_
 #define WEFT_RUNTIME_FORKS_H_
 
 #include "runtime/worker.h"
 
-enum weft__signal {
-  WEFT__ASKED = 1,    // a thief wants the next fork; set at `asked_at`
-  WEFT__BARE = 2,     // with ASKED: seized since, so nothing is private
-  WEFT__WATCHED = 4,  // workers are asleep, so new work must be announced; see sleep.h
-  WEFT__LOCKED = 8,
-  WEFT__FENCED = 16,  // for good: there is no heavy barrier, so every fork is published at once
+// A slot's `progress` counts the threads that run its job, and its place in a queue.
+enum {
+  WEFT__WAITED = 1,          // something in the call has parked, so its joiner may
+  WEFT__JOINER_BLOCKED = 2,  // on this word
+  WEFT__JOINER_PARKED = 4,
+  WEFT__RUNNER = 8,
 };
 
-// Fixes which indices a private job of weft_fork_each stands for, before it is published or run.
-static inline void weft__end_claims(const struct weft__job *job) {
-  if (job->private_fn != weft__run_rest) return;
-  struct weft__rest *rest = job->arg;
-  rest->begin = WEFT__LOAD(&rest->unclaimed, RELAXED);
+// A fiber that another worker runs can be unmapped at any time, but not between these two. `reader`
+// is any of the group's workers, and best the caller's own.
+static inline void weft__read_begin(struct weft__worker *reader) {
+  WEFT__ADD(&reader->readers, 1);  // pairs with weft__await_readers
 }
 
-// Owner only. Afterwards the list is empty and no thief is looking at it.
-void weft__forks_publish(struct weft__worker *worker);
-
-// One step of getting at a victim's private forks: it asks, and if it asked long ago it seizes.
-// Returns whether the thief has new work. The thief must be searching.
-bool weft__forks_demand(struct weft__worker *thief, struct weft__worker *victim, int64_t now);
-
-static inline bool weft__forks_has_private(const struct weft__worker *worker) {
-  // Both pair with the sleep protocol's barriers; see sleep.h.
-  return !(WEFT__LOAD(&worker->forks.signal, SEQ_CST) & WEFT__BARE) &&
-         WEFT__LOAD(&worker->forks.newest, SEQ_CST);
+static inline void weft__read_end(struct weft__worker *reader) {
+  WEFT__ADD(&reader->readers, UINT32_MAX);
 }
+
+void weft__await_readers(weft_group *group);
+
+// The rest of this paragraph is called between those two.
+
+static inline struct weft__fiber *weft__running_on(const struct weft__worker *worker) {
+  return WEFT__LOAD(&worker->running,
+                    SEQ_CST);  // pairs with switching, and with sleep.h's barriers
+}
+
+// Returns the earlier requests.
+uint32_t weft__request(struct weft__worker *worker, uint32_t requests);
+
+bool weft__has_open_forks(const struct weft__worker *worker);
+
+// The victim's oldest open job, or NULL. If all are private it asks, and if it asked long ago it
+// seizes. Sets `*soon` if there is a job that it could not have yet. With an `ancestor`, only that
+// job's descendants count.
+struct weft__work *weft__forks_steal(struct weft__worker *victim, const struct weft__slot *ancestor,
+                                     int64_t now, bool *soon);
+
+// For the fiber's own thread. `task` is its first free slot.
+
+// Takes the worker's requests, and sees to them. Returns whether it was asked to yield.
+bool weft__forks_answer(weft_task *task);
+
+void weft__forks_publish(weft_task *task);
+
+// Before a park: queues every open job, and lets the joiners of all its calls park too.
+void weft__forks_queue(weft_task *task);
+
+// For a job that was just pushed: notes the modes that it is to run in.
+void weft__job_note_modes(struct weft__slot *slot);
+
+// Pushes a job that `max_runners` threads may run at once, the caller included, until one says that
+// it is exhausted. Neither it nor a later fork is stolen before `ripe_at`. Returns the next slot.
+weft_task *weft__share(weft_task *task, weft_fn job, uint32_t modes, uint32_t max_runners,
+                       int64_t ripe_at);
+
+// For a thread that holds a runner's count on a shared job: queues it for one more, if it has room.
+void weft__queue_runner(struct weft__worker *worker, struct weft__slot *slot);
+
+// Whether a thief or a queue has the job in an occupied slot.
+bool weft__job_is_taken(struct weft__slot *slot);
+
+// For the newest job, which must be in its slot: keeps thieves from it from now on. Returns whether
+// it is the caller's to run. If not, weft__job_free must follow the join.
+bool weft__job_retract(struct weft__slot *slot);
+void weft__job_free(struct weft__slot *slot);
+
+// Takes a runner's count on the newest job, as a thief would.
+struct weft__work *weft__job_take_newest(struct weft__slot *slot);
+
+// After a fork(): makes every fork and join on the fiber take the slow path.
+void weft__forks_poison(struct weft__fiber *fiber);
 
 #endif

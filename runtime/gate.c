@@ -205,13 +205,12 @@ static bool linger(struct weft__gate *gate, uint64_t *state, uint32_t *token) {
 
 weft_status weft__gate_take(weft_task *task, struct weft__gate *gate, weft_duration timeout,
                             uint32_t *token) {
-  WEFT_TRY(weft__wait_check(task, timeout));
+  WEFT_TRY(weft__wait_begin(task, timeout));
   uint64_t state = 0;
   if (try_take(gate, &state, token)) return WEFT_OK;
   if (gate->lingers && timeout > 0 && linger(gate, &state, token)) return WEFT_OK;
   if (state & CLOSED) return refusal_of(gate);
-  if (!task) task = weft_task_current();
-  struct taking taking = {.gate = gate, .rank = task ? task->context->rank : WEFT__NORMAL};
+  struct taking taking = {.gate = gate, .rank = task ? weft__context_of(task)->rank : WEFT__NORMAL};
   WEFT_TRY(weft__wait(task, timeout, &gate->source, &taking));
   return weft__gate_collect(&taking.ticket, token);
 }

@@ -57,7 +57,8 @@ void weft__gate_init(struct weft__gate *gate, const char *name, uint32_t tokens,
                      struct weft__shelf *shelves);
 void weft__gate_destroy(struct weft__gate *gate);
 
-// Waits, as weft__wait does. `*token` starts as the one that the caller would like best.
+// Waits, as weft__wait does, but `task` has been resolved. `*token` starts as the one that the
+// caller would like best.
 weft_status weft__gate_take(weft_task *task, struct weft__gate *gate, weft_duration timeout,
                             uint32_t *token);
 void weft__gate_put(struct weft__gate *gate, uint32_t token);

@@ -4,13 +4,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/forks.h"
 #include "runtime/poller.h"
 #include "runtime/runtime.h"
 #include "runtime/sleep.h"
 #include "runtime/spares.h"
 
 enum { FIRST_DEQUE_CAPACITY = 64 };
+
+// The model checker makes this smaller.
+#ifndef WEFT__MIN_EXTRA_WORKERS
+#define WEFT__MIN_EXTRA_WORKERS 8
+#endif
 
 // About twenty times what waking a thread costs, so that wake-ups stay a small share of the time.
 #define DEFAULT_SPIN (100 * WEFT_MICROSECOND)
@@ -31,42 +35,93 @@ static int count_workers(const weft_runtime *runtime, const weft_group_options *
   return (int)weft__min(weft__cpus_count(cpus), quota ? quota : WEFT_MAX_WORKERS);
 }
 
-static weft_status init_worker(weft_group *group, int index) {
-  struct weft__worker *worker = &group->workers[index];
+// Guests may take only the first half, so that a joiner can still lend its place.
+static int count_extra_workers(int worker_count) {
+  return worker_count ? 2 * worker_count + WEFT__MIN_EXTRA_WORKERS : 1;
+}
+
+static void init_worker(weft_group *group, int position) {
+  struct weft__worker *worker = &group->workers[position];
   worker->group = group;
   worker->runtime = group->runtime;
-  worker->index = index;
-  worker->is_seat = index == group->worker_count;
-  worker->random = 2654435761U * (uint32_t)(index + 1);
-  worker->forks.signal = WEFT__ASKED | WEFT__WATCHED | (group->runtime->fenced ? WEFT__FENCED : 0);
-  if (!weft__deque_init(&worker->deque, FIRST_DEQUE_CAPACITY)) return &weft__no_memory;
-  weft_task *first = weft__spare_take(worker);
-  if (!first) return &weft__no_stack;
-  weft__spare_put(worker, first);
-  return WEFT_OK;
+  worker->position = worker->home = position;
+  worker->index = -1;
+  worker->rank = WEFT__NORMAL;
+  worker->random = 2654435761U * (uint32_t)(position + 1);
+  worker->requests =
+      WEFT__ASKED | WEFT__WATCHED | WEFT__YIELD | (group->runtime->fenced ? WEFT__FENCED : 0);
 }
 
-static weft_status start_worker(weft_group *group, int index, struct weft__cpus cpus, bool pin) {
+static weft_status equip(struct weft__worker *worker) {
+  if (!worker->deque.ring && !weft__deque_init(&worker->deque, FIRST_DEQUE_CAPACITY)) {
+    return &weft__no_memory;
+  }
+  return weft__spare_reserve(worker, 1) ? WEFT_OK : &weft__no_stack;
+}
+
+static void join_thread(struct weft__worker *worker) {
+  if (worker->has_thread) pthread_join(worker->thread, NULL);
+  worker->has_thread = false;
+}
+
+static bool try_occupy(struct weft__worker *worker, enum weft__occupant occupant) {
+  uint32_t vacant = WEFT__VACANT;
+  if (WEFT__LOAD(&worker->occupant, RELAXED) || !WEFT__CAS(&worker->occupant, &vacant, occupant)) {
+    return false;
+  }
+  worker->is_guest = occupant == WEFT__GUEST;
+  worker->retired = false;
+  int *limit = &worker->group->worker_limit;
+  for (int seen = weft__worker_limit(worker->group); seen <= worker->position;) {
+    if (WEFT__CAS(limit, &seen, worker->position + 1)) break;
+  }
+  return true;
+}
+
+struct weft__worker *weft__worker_occupy(weft_group *group, enum weft__occupant occupant) {
+  const int first = group->worker_count, extra = group->capacity - first;
+  const bool is_guest = occupant == WEFT__GUEST;
+  for (int i = !is_guest; i < (is_guest ? (extra + 1) / 2 : extra); i++) {
+    struct weft__worker *worker = &group->workers[first + i];
+    if (!try_occupy(worker, occupant)) continue;
+    if (!equip(worker)) return worker;
+    weft__worker_vacate(worker);
+    break;
+  }
+  return NULL;
+}
+
+void weft__worker_vacate(struct weft__worker *worker) {
+  if (!worker->is_guest) weft__spares_destroy(worker);
+  WEFT__STORE(&worker->occupant, WEFT__VACANT,
+              RELEASE);  // pairs with try_occupy, and with stopping
+}
+
+weft_status weft__worker_start(struct weft__worker *worker, const struct weft__cpus *cpus) {
   char name[32];
-  snprintf(name, sizeof name, "%.10s-%d", group->name, index);
-  if (pin) weft__cpus_keep_one(&cpus, index);
-  struct weft__worker *worker = &group->workers[index];
-  return weft__thread_start(&worker->thread, name, &cpus, weft__worker_main, worker);
+  snprintf(name, sizeof name, "%.10s-%d", worker->group->name, worker->position);
+  // The new thread may retire, and its record pass on, before this returns.
+  pthread_mutex_lock(&worker->group->threads_lock);
+  join_thread(worker);
+  weft_status status = weft__thread_start(&worker->thread, name, cpus, weft__worker_main, worker);
+  worker->has_thread = !status;
+  pthread_mutex_unlock(&worker->group->threads_lock);
+  return status;
 }
 
-static void stop_first(weft_group *group, int count) {
-  weft__wake_all_to_stop(group);
-  for (int i = 0; i < count; i++) pthread_join(group->workers[i].thread, NULL);
-}
-
-static weft_status start(weft_group *group, const struct weft__cpus *cpus, bool pin) {
+static weft_status start(weft_group *group, bool pin) {
   if (!group->workers || !group->name) return &weft__no_memory;
-  for (int i = 0; i <= group->worker_count; i++) WEFT_TRY(init_worker(group, i));
+  for (int i = 0; i < group->capacity; i++) init_worker(group, i);
+  for (int i = 0; i <= group->worker_count; i++) WEFT_TRY(equip(&group->workers[i]));
+  weft__first_guest(group)->is_guest = true;
   weft__all_asleep(group);
   for (int i = 0; i < group->worker_count; i++) {
-    weft_status status = start_worker(group, i, *cpus, pin);
+    struct weft__cpus cpus = group->cpus;
+    if (pin) weft__cpus_keep_one(&cpus, i);
+    group->workers[i].occupant = WEFT__REGULAR;
+    weft_status status = weft__worker_start(&group->workers[i], &cpus);
     if (status) {
-      stop_first(group, i);
+      weft__group_stop(group);
       return status;
     }
   }
@@ -80,16 +135,22 @@ weft_status weft__group_add(weft_runtime *runtime, const weft_group_options *opt
   if (!group) return &weft__no_memory;
   group->runtime = runtime;
   group->worker_count = count_workers(runtime, options, cpus);
-  group->workers = weft__allocate_lines((size_t)(group->worker_count + 1) * sizeof *group->workers);
+  group->worker_limit = group->worker_count + 1;
+  group->capacity = group->worker_count + count_extra_workers(group->worker_count);
+  group->workers = weft__allocate_lines((size_t)group->capacity * sizeof *group->workers);
+  group->cpus = *cpus;
+  group->modes = runtime->modes;
+  group->tick_at = WEFT__NEVER;
+  pthread_mutex_init(&group->threads_lock, NULL);
   // A guest would run tasks on CPUs that the options rule out.
-  group->lends_seat = !runtime->debug && !options->pin && options->cpu_count == 0;
+  group->takes_guests = !runtime->debug && !options->pin && options->cpu_count == 0;
   group->spin = options->spin ? options->spin : DEFAULT_SPIN;
   group->on_enter = options->on_enter;
   group->on_leave = options->on_leave;
   group->arg = options->arg;
   group->name = strdup(options->name ? options->name : "group");
 
-  weft_status status = start(group, cpus, options->pin);
+  weft_status status = start(group, options->pin);
   if (!status) {
     status = weft__runtime_list_group(runtime, group);
     if (status) weft__group_stop(group);
@@ -115,13 +176,18 @@ weft_status weft_group_create(weft_runtime *runtime, const weft_group_options *o
 }
 
 void weft__group_stop(weft_group *group) {
-  // Pairs with the last guest's leaving.
-  for (unsigned spins = 0; WEFT__LOAD(&group->seat_taken, ACQUIRE);) weft__relax(&spins);
-  stop_first(group, group->worker_count);
+  for (int i = group->worker_count; i < weft__worker_limit(group); i++) {
+    // Pairs with the last guest's leaving.
+    for (unsigned spins = 0; WEFT__LOAD(&group->workers[i].occupant, ACQUIRE) == WEFT__GUEST;) {
+      weft__relax(&spins);
+    }
+  }
+  weft__wake_all_to_stop(group);
+  for (int i = 0; i < weft__worker_limit(group); i++) join_thread(&group->workers[i]);
 }
 
 void weft__group_free(weft_group *group) {
-  for (int i = 0; group->workers && i <= group->worker_count; i++) {
+  for (int i = 0; group->workers && i < group->worker_limit; i++) {
     weft__spares_destroy(&group->workers[i]);
     weft__deque_destroy(&group->workers[i].deque);
   }

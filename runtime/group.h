@@ -10,31 +10,45 @@
 // Resumed tasks hold stacks and leases, so they go before fresh work.
 enum weft__lane { WEFT__RESUMING, WEFT__FRESH, WEFT__LANES };
 
-enum { WEFT__LOOP_COSTS = 64 };
-
 struct weft_group {
   // Fixed once the group exists.
   weft_runtime *runtime;
-  struct weft__worker *workers;  // `worker_count` of them, and then the seat
+  // `worker_count` regular ones, then one for the first guest, then those for spare threads and
+  // further guests.
+  struct weft__worker *workers;
   int worker_count;
-  bool lends_seat;
+  int capacity;
+  bool takes_guests;
+  uint32_t modes;  // the floating-point modes of its threads between tasks
   weft_duration spin;
   void (*on_enter)(void *arg);
   void (*on_leave)(void *arg);
   void *arg;
   char *name;
 
+  // These rarely change.
   uint32_t stopping;
   struct weft_poller *pollers;
+  int worker_limit;   // no record from here on has ever been occupied
+  int unneeded;       // see lend.h
+  int index_waiters;  // see worker_index.c
+
+  // See preempt.c.
+  alignas(WEFT__LINE) int running_at[WEFT__RANKS];
+  int aside_count;
+  alignas(WEFT__LINE) int64_t tick_at;  // zero if nobody asks for one; never if none has answered
+  uint32_t takes_seen;
+  int64_t takes_seen_at;
+  int64_t lent_at;
 
   alignas(WEFT__LINE) int pending_pollers;
   struct weft__worker *poll_keeper;   // see search.c
   alignas(WEFT__LINE) uint64_t idle;  // see sleep.c
   alignas(WEFT__LINE) uint32_t wakes;
   alignas(WEFT__LINE) uint32_t served;  // see stream.h
-  alignas(WEFT__LINE) uint32_t seat_taken;
-  alignas(WEFT__LINE) uint64_t loop_costs[WEFT__LOOP_COSTS];  // see loop_cost.c
   struct weft__queue queues[WEFT__RANKS][WEFT__LANES];
+  struct weft__cpus cpus;
+  pthread_mutex_t threads_lock;  // for the workers' `thread` and `has_thread`
 };
 
 // As weft_group_create, on the CPUs that `cpus` names rather than `options`.
@@ -43,17 +57,30 @@ weft_status weft__group_add(weft_runtime *runtime, const weft_group_options *opt
 void weft__group_stop(weft_group *group);
 void weft__group_free(weft_group *group);
 
+// A vacant record for a guest or a spare thread, or NULL.
+struct weft__worker *weft__worker_occupy(weft_group *group, enum weft__occupant occupant);
+void weft__worker_vacate(struct weft__worker *worker);
+weft_status weft__worker_start(struct weft__worker *worker, const struct weft__cpus *cpus);
+
+static inline int weft__worker_limit(const weft_group *group) {
+  return WEFT__LOAD(&group->worker_limit, SEQ_CST);  // pairs with weft__worker_occupy
+}
+
 static inline weft_status weft__check_group(const weft_runtime *runtime, const weft_group *group) {
   if (group->runtime == runtime) return WEFT_OK;
   return weft_fail(WEFT_INVALID, 0, "group '%s' belongs to another runtime", group->name);
 }
 
-static inline struct weft__worker *weft__seat_of(const weft_group *group) {
+static inline struct weft__worker *weft__first_guest(const weft_group *group) {
   return &group->workers[group->worker_count];
 }
 
 static inline bool weft__group_is_stopping(const weft_group *group) {
   return WEFT__LOAD(&group->stopping, SEQ_CST);  // pairs with weft__wake_all_to_stop
+}
+
+static inline bool weft__worker_is_ending(const struct weft__worker *worker) {
+  return worker->retired || weft__group_is_stopping(worker->group);
 }
 
 static inline void weft__group_enter(const weft_group *group) {

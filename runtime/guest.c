@@ -1,29 +1,36 @@
 #include "runtime/guest.h"
 
 #include "runtime/inspect/overflow.h"
+#include "runtime/preempt.h"
+#include "runtime/ready.h"
 #include "runtime/runtime.h"
 #include "runtime/sleep.h"
 #include "runtime/spares.h"
 
-bool weft__run_in_seat(struct weft__work *work) {
+bool weft__run_as_guest(struct weft__worker *guest, struct weft__work *work) {
   weft_group *group = work->group;
-  struct weft__worker *seat = weft__seat_of(group);
   bool resumed = work->kind == WEFT__RESUMED;
-  weft_task *task = resumed ? WEFT__CONTAINER(work, weft_task, work) : weft__spare_take(seat);
-  if (!task) return false;
-  seat->assigned = resumed ? NULL : work;
+  struct weft__fiber *fiber =
+      resumed ? WEFT__CONTAINER(work, struct weft__fiber, work) : weft__spare_take(guest);
+  if (!fiber) return false;
+  guest->assigned = resumed ? NULL : work;
 
   struct weft__locals locals;
-  weft__locals_take(&locals);
+  weft__locals_take(&locals, group->modes);
   static _Thread_local bool came_before;
   if (WEFT__RARELY(!came_before)) {
     came_before = true;
     weft__signal_stack_map();
   }
   struct weft__thread *thread = weft__this_thread(), outside = *thread;
-  *thread = (struct weft__thread){seat, group->runtime};
+  *thread = (struct weft__thread){guest, group->runtime};
   weft__group_enter(group);
-  weft__worker_enter(seat, task);
+  weft__worker_enter(guest, fiber);
+  if (WEFT__RARELY(weft__runtime_check(group->runtime))) {
+    weft__locals_put(&locals);
+    return true;
+  }
+  weft__set_rank(guest, WEFT__NORMAL);
   weft__group_leave(group);
   *thread = outside;
   weft__locals_put(&locals);
@@ -32,15 +39,21 @@ bool weft__run_in_seat(struct weft__work *work) {
 
 bool weft__guest_try_run(struct weft__work *work) {
   weft_group *group = work->group;
-  weft_runtime *runtime = group->runtime;
-  if (!group->lends_seat || weft__this_thread()->worker || weft__is_paused(runtime) ||
-      WEFT__SWAP(&group->seat_taken, 1)) {
+  if (!group->takes_guests || weft__this_thread()->worker || weft__is_paused(group->runtime)) {
     return false;
   }
-  // The runtime cannot end before the work does, nor after that until the seat is free.
-  weft__stand_in(group);
-  bool ran = weft__run_in_seat(work);
-  weft__stand_down(group);
-  WEFT__STORE(&group->seat_taken, 0, RELEASE);  // pairs with the next guest, and with stopping
+  struct weft__worker *guest = weft__worker_occupy(group, WEFT__GUEST);
+  if (!guest) return false;
+  // The runtime cannot end before the work does, nor after that until the record is vacant.
+  weft__take_place(group);
+  bool ran = weft__run_as_guest(guest, work);
+  if (WEFT__RARELY(weft__runtime_check(group->runtime))) return ran;  // the task called fork()
+  // Busy workers serve only the first guest's deque.
+  while (guest != weft__first_guest(group) && weft__deque_has_work(&guest->deque)) {
+    struct weft__work *left = weft__deque_steal(&guest->deque);
+    if (left) weft__enqueue(left, WEFT__FRESH);
+  }
+  weft__leave_place(group);
+  weft__worker_vacate(guest);
   return ran;
 }

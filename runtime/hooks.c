@@ -37,36 +37,36 @@ void *weft_hooks_find(const weft_runtime *runtime, const weft_hooks *hooks) {
 }
 
 static const struct weft__hook *hook_at(const weft_task *task, int index) {
-  return &task->work.group->runtime->hooks[index];
+  return &weft__fiber_of(task)->work.group->runtime->hooks[index];
 }
 
 void weft__hooks_start(weft_task *task) {
-  task->hook_count = count_hooks(task->work.group->runtime);
-  for (int i = 0; i < task->hook_count; i++) {
+  weft__fiber_of(task)->hook_count = count_hooks(weft__fiber_of(task)->work.group->runtime);
+  for (int i = 0; i < weft__fiber_of(task)->hook_count; i++) {
     const struct weft__hook *hook = hook_at(task, i);
     if (hook->calls->on_start) hook->calls->on_start(hook->arg, task);
   }
 }
 
 weft_status weft__hooks_end(weft_task *task, weft_status status) {
-  for (int i = task->hook_count; i-- > 0;) {
+  for (int i = weft__fiber_of(task)->hook_count; i-- > 0;) {
     const struct weft__hook *hook = hook_at(task, i);
     weft_status own = hook->calls->on_end ? hook->calls->on_end(hook->arg, task) : WEFT_OK;
     if (!status) status = own;
   }
-  task->hook_count = 0;
+  weft__fiber_of(task)->hook_count = 0;
   return status;
 }
 
 void weft__hooks_park(weft_task *task, struct weft__hook_state *state) {
-  for (int i = task->hook_count; i-- > 0;) {
+  for (int i = weft__fiber_of(task)->hook_count; i-- > 0;) {
     const struct weft__hook *hook = hook_at(task, i);
     state->saved[i] = hook->calls->on_park ? hook->calls->on_park(hook->arg, task) : NULL;
   }
 }
 
 void weft__hooks_resume(weft_task *task, const struct weft__hook_state *state) {
-  for (int i = 0; i < task->hook_count; i++) {
+  for (int i = 0; i < weft__fiber_of(task)->hook_count; i++) {
     const struct weft__hook *hook = hook_at(task, i);
     if (hook->calls->on_resume) hook->calls->on_resume(hook->arg, task, state->saved[i]);
   }

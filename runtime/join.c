@@ -1,107 +1,327 @@
+// A joiner whose job was stolen keeps its thread. It runs that job's descendants, and when there
+// are none it blocks, and lends its place to a spare thread. It parks only once something in the
+// call has.
 #include "runtime/join.h"
 
 #include <weft/fork.h>
-#include <weft/inspect.h>
 
 #include "runtime/debug.h"
 #include "runtime/forks.h"
+#include "runtime/inspect/watch.h"
+#include "runtime/lend.h"
+#include "runtime/preempt.h"
 #include "runtime/ready.h"
 #include "runtime/runtime.h"
 #include "runtime/scope.h"
+#include "runtime/steal.h"
 #include "runtime/task.h"
+#include "runtime/wait.h"
+#include "runtime/worker_index.h"
 
-// A guest that parks is gone for good, and a worker must be woken in its place, which takes about
-// this long. So it first waits this long for a stolen job.
-#define GUEST_PATIENCE (50 * WEFT_MICROSECOND)
+// About what it costs to wake a spare thread, and later the joiner.
+#define SPIN (50 * WEFT_MICROSECOND)
+// With no other work ready, a joiner naps between looks. Past this it lends its place all the same.
+#define MAX_NAP WEFT_MILLISECOND
 
-void weft__fork_slow(weft_task *task) {
-  struct weft__worker *worker = weft__worker_of(task);
-  weft__forks_publish(worker);
-  if (worker->runtime->debug) weft__debug_after_fork(task);
+weft_task *weft__find_slot(weft_task *task) {
+  if (task) weft__die_of_captured_task();
+  task = weft_task_current();
+  if (!task) weft__die("a fork was given no task, and this thread runs none: fork inside weft_run");
+  return task;
 }
 
-static bool takes_a_word(weft_fn fn) {
-  return (intptr_t)fn < 0;
+void weft__after_push(weft_task *child) {
+  struct weft__fiber *fiber = weft__fiber_of(child);
+  if (!WEFT__LOAD(&fiber->signal, RELAXED)) return;
+  if (weft__forks_answer(child) && weft__is_outranked(fiber->worker))
+    weft__step_aside(fiber->worker);
+  if (fiber->worker->runtime->debug) weft__debug_after_fork(child);
 }
 
-static weft_status call(weft_task *task, weft_fn fn, struct weft__job *job) {
-  if (!takes_a_word(fn)) return fn(task, job->arg);
-  job->arg = (void *)((weft_word_fn) ~(uintptr_t)fn)(task, (intptr_t)job->arg);
+weft_task *weft__fork_slow(weft_task *task) {
+  struct weft__slot *slot = weft__slot_of(task);
+  if (!weft__is_on(slot->fiber)) {
+    weft__end_if_in_child(slot->fiber);
+    weft__check_thread(slot->fiber);
+  }
+  weft_task *child = &weft__next_slot(slot)->head;
+  weft__job_note_modes(slot);
+  weft__after_push(child);
+  return child;
+}
+
+static uint32_t progress_of(const struct weft__slot *slot) {
+  return WEFT__LOAD(&slot->progress, ACQUIRE);  // pairs with end_runner
+}
+
+// The slot may be used again as soon as the count is in, unless its joiner is parked.
+static void end_runner(struct weft__slot *slot) {
+  const uint32_t before = WEFT__ADD(&slot->progress, -(uint32_t)WEFT__RUNNER);
+  if (before >= 2 * WEFT__RUNNER) return;
+  if (before & WEFT__JOINER_PARKED) {
+    weft__waiter_signal(&slot->fiber->waiter, WEFT__DONE);
+  } else if (before & WEFT__JOINER_BLOCKED) {
+    weft__futex_wake(&slot->progress, 1);
+  }
+}
+
+static weft_status enlist(void *arg, struct weft__waiter *waiter) {
+  struct weft__slot *slot = arg;
+  if (WEFT__OR(&slot->progress, WEFT__JOINER_PARKED) < WEFT__RUNNER) {
+    weft__waiter_signal(waiter, WEFT__DONE);
+  }
   return WEFT_OK;
 }
 
-static weft_status await(weft_task *task, struct weft__job *job) {
-  const struct weft__worker *worker = weft__worker_of(task);
-  if (worker->is_seat && !worker->runtime->debug && !weft__deque_has_work(&worker->deque)) {
-    int64_t deadline = weft__now() + GUEST_PATIENCE;
-    for (unsigned spins = 0; !weft_event_is_set(&job->done) && weft__now() < deadline;) {
-      weft__relax(&spins);
+const struct weft__source weft__join_source = {"a join", enlist, NULL};
+
+static bool keeps_thread(uint32_t progress) {
+  return progress >= WEFT__RUNNER && !(progress & WEFT__WAITED);
+}
+
+static void block(struct weft__slot *slot, int64_t deadline) {
+  const uint32_t seen = WEFT__OR(&slot->progress, WEFT__JOINER_BLOCKED) | WEFT__JOINER_BLOCKED;
+  if (keeps_thread(seen)) weft__futex_wait(&slot->progress, seen, deadline);
+  WEFT__AND(&slot->progress, ~(uint32_t)WEFT__JOINER_BLOCKED);
+}
+
+// One step of a joiner that has had nothing to do for `idle`.
+static void rest(struct weft__slot *slot, int64_t now, weft_duration idle) {
+  struct weft__worker *worker = slot->fiber->worker;
+  weft__index_release(worker);
+  const bool needed = idle > 2 * MAX_NAP || weft_group_has_work(worker->group);
+  if (needed && weft__find_stand_in(worker)) {
+    weft__lend(worker);
+    while (keeps_thread(progress_of(slot))) block(slot, WEFT__NEVER);
+    weft__reclaim(worker);
+  } else {
+    block(slot, now + weft__min(idle, MAX_NAP));
+  }
+}
+
+static void help_or_block(struct weft__slot *slot, weft_task *child) {
+  struct weft__worker *worker = slot->fiber->worker;
+  struct weft__backoff backoff = {0};
+  while (keeps_thread(progress_of(slot))) {
+    const int64_t now = weft__now();
+    struct weft__work *job = weft__backoff_is_due(&backoff, now) && weft__spare_reserve(worker, 1)
+                                 ? weft__steal_descendant(worker, slot, now)
+                                 : NULL;
+    if (job) {
+      weft__help_with(child, job);
+      backoff = (struct weft__backoff){0};
+    } else if (now - backoff.began < SPIN) {
+      weft__backoff_pause(&backoff, now);
+    } else {
+      rest(slot, now, now - backoff.began);
     }
   }
-  const char *described = weft_task_describe_waits(task, "a join");
-  weft_status status = weft_event_wait(task, &job->done, WEFT_UNINTERRUPTIBLE);
-  weft_task_describe_waits(task, described);
-  return status;
 }
 
-weft_status weft__join_slow(weft_task *task, weft_event *done, weft_status status) {
-  struct weft__job *job = WEFT__CONTAINER(done, struct weft__job, done);
-  struct weft__worker *worker = weft__worker_of(task);
-  weft__forks_publish(worker);
-  weft__end_claims(job);
-  weft_fn fn = job->private_fn;
-  weft_group *home = fn ? worker->group : job->work.group;
-  if (!fn && home == worker->group && weft__take_back(worker, &job->work)) fn = job->fn;
-  if (!fn) {
-    weft_status stolen = await(task, job);
-    // All that a job of words can report is that there was no stack to run it on.
-    if (stolen && takes_a_word(job->fn)) fn = job->fn;
-    if (!status) status = stolen;
+static void await(struct weft__slot *slot) {
+  struct weft__fiber *fiber = slot->fiber;
+  weft_task *child = &weft__slot_at(fiber, slot->level + 1)->head;
+  const char *described = fiber->waits_for;
+  fiber->waits_for = NULL;
+  WEFT__STORE(&fiber->source, &weft__join_source, RELAXED);
+  help_or_block(slot, child);
+  WEFT__STORE(&fiber->source, NULL, RELAXED);
+  if (progress_of(slot) >= WEFT__RUNNER) {
+    weft__wait(child, WEFT_UNINTERRUPTIBLE, &weft__join_source, slot);
   }
-  if (fn && (!status || takes_a_word(fn))) status = call(task, fn, job);
-  weft__go_to(task, home);
+  fiber->waits_for = described;
+}
+
+static void move_home(struct weft__slot *slot) {
+  if (slot->home) weft__go_to(&slot->head, slot->home);
+  slot->home = NULL;
+}
+
+void weft__end_left(weft_task *task, weft_status status) {
+  struct weft__slot *slot = weft__slot_of(task);
+  weft__end_if_in_child(slot->fiber);
+  if (!(WEFT__LOAD(&task->weft__flags, RELAXED) & WEFT__CHILD_HAS_STATE)) return;
+  struct weft__slot *child = weft__slot_at(slot->fiber, slot->level + 1);
+  if (status) weft__claims_release_level(&child->head);
+  weft__claims_pass_down(task);
+  move_home(child);
+  weft__forget_state(child);
+  WEFT__AND(&task->weft__flags, ~(uint32_t)WEFT__CHILD_HAS_STATE);
+}
+
+weft_status weft__end_right(weft_task *task, weft_status status) {
+  struct weft__slot *slot = weft__slot_of(task);
+  weft__end_if_in_child(slot->fiber);
+  if (status) weft__claims_release_level(task);
+  move_home(slot);
+  if (!weft__has_claims_at_level(task)) weft__forget_state(slot);
   return status;
 }
 
-intptr_t weft__join_word_slow(weft_task *task, weft_event *done) {
-  weft__join_slow(task, done, WEFT_OK);
-  return (intptr_t)WEFT__CONTAINER(done, struct weft__job, done)->arg;
+bool weft__join(weft_task *task, weft_status *status) {
+  struct weft__slot *slot = weft__slot_of(task);
+  if (weft__job_retract(slot)) return true;
+  bool own =
+      progress_of(slot) & WEFT__WAITED && weft__take_back(slot->fiber->worker, &slot->queued);
+  if (own) end_runner(slot);
+  if (progress_of(slot) >= WEFT__RUNNER) await(slot);
+  own |= slot->abandoned;
+  weft__job_free(slot);
+  weft_status first = WEFT__LOAD(&slot->status, RELAXED), received = weft__claims_receive(task);
+  if (!*status) *status = first ? first : received;
+  return own;
 }
 
-// Whoever published the job saw the claim on `index` or did not, and the job's `begin` says which.
-weft_status weft__claim_slow(weft_task *task, weft_event *done, size_t index) {
-  const struct weft__rest *rest = WEFT__CONTAINER(done, struct weft__job, done)->arg;
-  weft__forks_publish(weft__worker_of(task));
-  return weft__join_slow(task, done,
-                         rest->begin > index ? rest->fn(task, rest->arg, index) : WEFT_OK);
+// Returns whether the job is the caller's to run.
+static bool join_popped(weft_task *task, weft_fn job, weft_status *status) {
+  WEFT__STORE(&task->weft__job, job, RELEASE);  // pairs with a seizing thief's load
+  weft__end_left(task, *status);
+  const bool own = weft__join(task, status);
+  if (!weft__slot_of(task)->home && !weft__has_claims_at_level(task)) {
+    weft__forget_state(weft__slot_of(task));
+  }
+  return own && !*status;
 }
 
-weft_status weft__move_back(weft_task *task, const struct weft__forks *home, weft_status status) {
-  weft__go_to(task, WEFT__CONTAINER(home, const struct weft__worker, forks)->group);
-  return status;
+weft_status weft__join_slow(weft_task *task, weft_fn job, weft_status left) {
+  return join_popped(task, job, &left) ? weft__call_job(task, job, &task->weft__data) : left;
 }
 
-intptr_t weft__move_word_back(weft_task *task, const struct weft__forks *home, intptr_t word) {
-  weft__move_back(task, home, WEFT_OK);
+void weft__job_run(struct weft__fiber *fiber, struct weft__work *job) {
+  struct weft__slot *slot = weft__slot_of_job(job);
+  weft_task *task = weft__base_of(fiber);
+  const uint32_t modes = job->modes;
+  fiber->origin = &slot->stolen;
+  if (job == &slot->queued && slot->max_runners) weft__queue_runner(fiber->worker, slot);
+  fiber->root = slot->fiber->root;
+  WEFT__STORE(&fiber->depth, slot->fiber->depth + 1, RELAXED);
+  WEFT__STORE(&fiber->parent, slot, RELEASE);  // pairs with a thief that looks for descendants
+  weft__task_begin(fiber, slot->context, modes);
+  weft_status status = slot->job(task, &slot->head.weft__data), none = WEFT_OK;
+  weft__end_if_in_child(fiber);
+  if (status) {
+    weft__claims_release_all(task);
+  } else {
+    status = weft__claims_send(task, slot);
+  }
+  status = weft__task_end(fiber, status);
+  WEFT__STORE(&fiber->parent, NULL, RELAXED);
+  WEFT__STORE(&fiber->depth, 0, RELAXED);
+  if (status) WEFT__CAS(&slot->status, &none, status);
+  end_runner(slot);
+}
+
+void weft__job_abandon(struct weft__work *job) {
+  struct weft__slot *slot = weft__slot_of_job(job);
+  slot->abandoned = true;
+  end_runner(slot);
+}
+
+weft_status weft__run_call(weft_task *task, void *data) {
+  const struct weft__call *call = data;
+  return call->fn(task, call->arg);
+}
+
+weft_status weft__run_word_call(weft_task *task, void *data) {
+  struct weft__word_call *call = data;
+  const intptr_t result = call->fn(task, call->word);
+  call->word = result;
+  return WEFT_OK;
+}
+
+intptr_t weft__join_word_slow(weft_task *task) {
+  weft__scope_fail(weft__context_of(task)->scope,
+                   weft__join_slow(task, weft__run_word_call, WEFT_OK));
+  return task->weft__data.word_call.word;
+}
+
+intptr_t weft__end_right_word(weft_task *task, intptr_t word) {
+  weft__end_right(task, WEFT_OK);
   return word;
 }
 
-// Halving lets thieves share the indices out in a logarithmic number of steals.
-weft_status weft__run_rest(weft_task *task, void *arg) {
-  const struct weft__rest *rest = arg;
-  if (rest->end - rest->begin == 1) return rest->fn(task, rest->arg, rest->begin);
-  size_t middle = rest->begin + (rest->end - rest->begin) / 2;
-  struct weft__rest left = {rest->fn, rest->arg, rest->begin, rest->begin, middle};
-  struct weft__rest right = {rest->fn, rest->arg, middle, middle, rest->end};
-  return weft_fork_join(task, weft__run_rest, &left, weft__run_rest, &right);
+// The indices of a weft_fork_each that have left its forker's loop.
+struct span {
+  struct indices {
+    weft_index_fn fn;
+    void *arg;
+    size_t lowest_failed;
+  } *all;
+  size_t begin, end;
+  weft_status status;
+};
+
+static weft_status call_index(weft_task *task, void *arg) {
+  const struct span *span = arg;
+  return span->all->fn(task, span->all->arg, span->begin);
 }
 
-void weft__job_run(weft_task *task, struct weft__job *job) {
-  weft__task_begin(task, job->context);
-  weft_status status = weft__task_end(task, call(task, job->fn, job));
-  if (takes_a_word(job->fn)) {
-    weft__scope_fail(job->context->scope, status);
-    status = WEFT_OK;
+// Halving lets thieves share the indices out in a logarithmic number of steals. A span itself does
+// not fail, which would release the leases of its indices that succeeded.
+static weft_status run_span(weft_task *task, void *arg) {
+  struct span *span = arg;
+  size_t failed = WEFT__LOAD(&span->all->lowest_failed, RELAXED);
+  if (span->begin > failed) return WEFT_OK;
+  if (span->end - span->begin == 1) {
+    span->status = weft__call_job(task, call_index, span);
+    while (span->status && span->begin < failed &&
+           !WEFT__CAS(&span->all->lowest_failed, &failed, span->begin)) {
+    }
+    return WEFT_OK;
   }
-  weft_event_set(&job->done, status);
+  size_t middle = span->begin + (span->end - span->begin) / 2;
+  struct span left = {span->all, span->begin, middle, WEFT_OK};
+  struct span right = {span->all, middle, span->end, WEFT_OK};
+  weft_status hooks = weft_fork_join(task, run_span, &left, run_span, &right);
+  span->status = left.status ? left.status : right.status;
+  if (!span->status) span->status = hooks;
+  return WEFT_OK;
+}
+
+// The first to come, of the forker and the job, settles which indices are the job's.
+static size_t settle_split(struct weft__slot *slot, size_t proposal) {
+  size_t split = 0;
+  return WEFT__CAS(&slot->split, &split, proposal) ? proposal : split;
+}
+
+static weft_status run_indices(weft_task *task, const struct weft__rest *rest, size_t begin,
+                               size_t end) {
+  struct span span = {&(struct indices){rest->fn, rest->arg, SIZE_MAX}, begin, end, WEFT_OK};
+  run_span(task, &span);
+  return span.status;
+}
+
+weft_status weft__run_rest(weft_task *task, void *data) {
+  struct weft__rest *rest = data;
+  struct weft__slot *slot = WEFT__CONTAINER(rest, struct weft__slot, head.weft__data);
+  size_t begin = settle_split(slot, WEFT__LOAD(&rest->unclaimed, RELAXED));
+  rest->status = run_indices(task, rest, begin, rest->end);
+  return WEFT_OK;
+}
+
+weft_status weft__fork_one(weft_task *task) {
+  WEFT_TRY(weft__check_task(task));
+  return run_indices(task, &task->weft__data.rest, 0, 1);
+}
+
+bool weft__claim_slow(weft_task *task, size_t index) {
+  struct weft__slot *slot = weft__slot_of(task);
+  weft__end_left(task, WEFT_OK);
+  const uint32_t flags = WEFT__LOAD(&task->weft__flags, ACQUIRE);  // as in weft__is_flagged
+  if (flags & (WEFT__SEIZING | WEFT__PUBLIC) && weft__job_is_taken(slot)) {
+    return settle_split(slot, index + 1) > index;
+  }
+  weft__after_push(&weft__next_slot(slot)->head);
+  return true;
+}
+
+weft_status weft__join_rest_slow(weft_task *task, weft_status status) {
+  struct weft__slot *slot = weft__slot_of(task);
+  const struct weft__rest *rest = &task->weft__data.rest;
+  const weft_status left = status;
+  const bool own = join_popped(task, weft__run_rest, &status);
+  const size_t split = slot->split;
+  slot->split = 0;
+  if (own) return run_indices(task, rest, split ? split : rest->unclaimed, rest->end);
+  return left || !rest->status ? status : rest->status;
 }

@@ -1,6 +1,7 @@
 #include "runtime/monitor.h"
 
 #include "runtime/poller.h"
+#include "runtime/preempt.h"
 #include "runtime/runtime.h"
 
 // The gap between polls is this share of the time spent waiting so far, which bounds what it adds
@@ -57,8 +58,12 @@ static void *monitor_main(void *arg) {
     WEFT__SWAP(&monitor->due, WEFT__NEVER);
     lower_due(monitor, weft__timers_ring(&runtime->timers, now));
     lower_due(monitor, poll_groups(runtime, now));
-    lower_due(monitor, weft__stock_trim(&runtime->stock, now));
+    lower_due(monitor, weft__stock_trim(runtime, now));
     lower_due(monitor, weft__blocking_join_retired(&runtime->blocking, now));
+    weft_group *group;
+    for (int i = 0; (group = weft_runtime_group(runtime, i)); i++) {
+      lower_due(monitor, weft__preempt_tick(group, now));
+    }
     lower_due(monitor, weft__lookout_look(runtime, now));
   }
 }

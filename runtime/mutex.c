@@ -4,20 +4,15 @@
 #include <weft/task.h>
 
 #include "runtime/pool.h"
-#include "runtime/worker.h"
+#include "runtime/task.h"
 
 struct weft_mutex {
   weft_pool *pool;
-  const void *holder;
+  const struct weft__thread *outside_holder;  // NULL if a task holds it
   uint32_t generation;
 };
 
 static const weft_error no_mutex = {WEFT_INVALID, 0, "mutex is NULL"};
-
-static const void *identity(const weft_task *task) {
-  if (!task) task = weft_task_current();
-  return task ? (const void *)weft__owner_of(task) : weft__this_thread();
-}
 
 weft_status weft_mutex_create(weft_mutex **mutex) {
   if (!mutex) return WEFT__ERROR(WEFT_INVALID, "the place for the mutex is NULL");
@@ -42,9 +37,10 @@ weft_status weft_mutex_destroy(weft_mutex *mutex) {
 
 weft_status weft_mutex_lock(weft_task *task, weft_mutex *mutex, weft_duration timeout) {
   if (!mutex) return &no_mutex;
+  WEFT_TRY(weft__resolve(&task));
   weft_lease lease;
   WEFT_TRY(weft_pool_acquire(task, mutex->pool, timeout, &lease));
-  WEFT__STORE(&mutex->holder, identity(task), RELAXED);
+  WEFT__STORE(&mutex->outside_holder, task ? NULL : weft__this_thread(), RELAXED);
   // Pairs with unlock, which must not see this generation beside an earlier holder.
   WEFT__STORE(&mutex->generation, lease.generation, RELEASE);
   return WEFT_OK;
@@ -52,8 +48,11 @@ weft_status weft_mutex_lock(weft_task *task, weft_mutex *mutex, weft_duration ti
 
 weft_status weft_mutex_unlock(weft_task *task, weft_mutex *mutex) {
   if (!mutex) return &no_mutex;
+  if (!task) task = weft_task_current();
   weft_lease lease = {.pool = mutex->pool, .generation = WEFT__LOAD(&mutex->generation, ACQUIRE)};
-  if (WEFT__LOAD(&mutex->holder, RELAXED) != identity(task) || weft_lease_release(task, lease))
+  const bool holds = task ? weft_lease_is_owned(task, lease)
+                          : WEFT__LOAD(&mutex->outside_holder, RELAXED) == weft__this_thread();
+  if (!holds || weft_lease_release(task, lease))
     return WEFT__ERROR(WEFT_INVALID, "cannot unlock a mutex that the caller does not hold");
   return WEFT_OK;
 }

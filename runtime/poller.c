@@ -44,7 +44,7 @@ void weft_poller_request(weft_poller *poller) {
   }
   // One of the group's own workers will poll as soon as its task parks or ends.
   const struct weft__worker *worker = weft__this_thread()->worker;
-  if (!worker || worker->group != group || worker->is_seat) weft__notify(group);
+  if (!worker || worker->group != group || worker->is_guest) weft__notify(group);
   weft__visit_end(group->runtime, visiting);
 }
 

@@ -5,6 +5,7 @@
 #include <weft/task.h>
 
 #include "runtime/runtime.h"
+#include "runtime/task.h"
 
 static const char noun[] = "a pool";
 
@@ -22,13 +23,14 @@ weft_status weft_pool_create(const weft_pool_options *options, weft_pool **pool)
                      WEFT_MAX_POOL_SIZE, size);
   size_t name_size = options->name ? strlen(options->name) + 1 : 0;
   weft_pool *made = weft__allocate_lines(
-      sizeof *made + size * (sizeof(struct weft__slot) + sizeof(struct weft__shelf)) + name_size);
+      sizeof *made + size * (sizeof(struct weft__resource) + sizeof(struct weft__shelf)) +
+      name_size);
   if (!made) return &weft__no_memory;
   made->stale_claims = ALIVE;
   made->size = (uint32_t)size;
   made->recycle = options->recycle;
   made->arg = options->arg;
-  made->slots = (struct weft__slot *)(made + 1);
+  made->slots = (struct weft__resource *)(made + 1);
   for (size_t i = 0; options->resources && i < size; i++)
     made->slots[i].resource = options->resources[i];
   struct weft__shelf *shelves = (struct weft__shelf *)(made->slots + size);
@@ -74,10 +76,10 @@ weft_status weft_pool_acquire(weft_task *task, weft_pool *pool, weft_duration ti
   if (!lease) return WEFT__ERROR(WEFT_INVALID, "lease is NULL");
   *lease = (weft_lease){0};
   if (!pool) return &no_pool;
-  if (!task) task = weft_task_current();
-  uint32_t slot = task ? task->last_slot : 0;
+  WEFT_TRY(weft__resolve(&task));
+  uint32_t slot = task ? weft__fiber_of(task)->last_slot : 0;
   WEFT_TRY(weft__gate_take(task, &pool->gate, timeout, &slot));
-  if (task) task->last_slot = slot;
+  if (task) weft__fiber_of(task)->last_slot = slot;
   return weft__lease_begin(task, pool, slot, lease);
 }
 

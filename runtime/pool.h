@@ -10,11 +10,13 @@
 
 WEFT__BEGIN
 
-// Written by the one thread that has the slot to itself, between two leases.
-struct weft__slot {
+// Written by the one thread that has the slot to itself, between two leases. Its owner's fiber may
+// also change `claim` and `owner`; see claims.h.
+struct weft__resource {
   alignas(WEFT__LINE / 2) uint32_t generation;  // odd while a lease is out
-  struct weft__owner *owner;
-  struct weft__claim *claim;
+  uint32_t claim;                               // a hint: its index among the fiber's claims
+  const struct weft__slot *owner;
+  const struct weft__fiber *root;  // of the owner's task; NULL if the lease has no owner
   void *resource;
 };
 
@@ -25,7 +27,7 @@ struct weft_pool {
   const char *name;  // or NULL
   void (*recycle)(weft_task *task, weft_lease lease, void *arg);
   void *arg;
-  struct weft__slot *slots;
+  struct weft__resource *slots;
   struct weft__listing listing;
 };
 

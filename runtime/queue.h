@@ -3,9 +3,8 @@
 #ifndef WEFT_RUNTIME_QUEUE_H_
 #define WEFT_RUNTIME_QUEUE_H_
 
-#include <weft/internal/job.h>
-
 #include "runtime/system.h"
+#include "runtime/work.h"
 
 WEFT__BEGIN
 

@@ -8,7 +8,14 @@
 #include "runtime/inspect/setup.h"
 #include "runtime/scope.h"
 
-enum { MIN_STACK = 64 << 10, DEFAULT_STACK = 1 << 20, MAX_STACK = 1 << 30 };
+enum { MIN_STACK = 64 << 10, MAX_STACK = 1 << 30 };
+// The default is what a thread gets, which follows `ulimit -s`, within these bounds.
+enum { MIN_DEFAULT_STACK = 8 << 20, MAX_DEFAULT_STACK = 256 << 20 };
+
+const weft_error weft__made_before_fork = {
+    WEFT_INVALID, 0,
+    "the runtime was made before fork(), and its threads are in the parent process: create a new "
+    "one in the child"};
 
 uint32_t weft__fork_generation;
 
@@ -35,6 +42,16 @@ static weft_status check(const weft_runtime_options *options) {
                      (int)options->schedule);
   }
   return WEFT_OK;
+}
+
+static size_t default_stack_size(void) {
+  size_t size = 0;
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_getstacksize(&attributes, &size);
+  pthread_attr_destroy(&attributes);
+  return size < MIN_DEFAULT_STACK ? MIN_DEFAULT_STACK
+                                  : (size_t)weft__min((int64_t)size, MAX_DEFAULT_STACK);
 }
 
 static weft_status add_host_groups(weft_runtime *runtime, const weft_runtime_options *options) {
@@ -96,9 +113,10 @@ weft_status weft_runtime_create(const weft_runtime_options *options, weft_runtim
   if (!runtime) return &weft__no_memory;
 
   size_t page = (size_t)sysconf(_SC_PAGESIZE);
-  size_t stack_size = options->stack_size ? options->stack_size : DEFAULT_STACK;
+  size_t stack_size = options->stack_size ? options->stack_size : default_stack_size();
   runtime->stock.stack_size = (stack_size + page - 1) / page * page;
   runtime->generation = weft__fork_generation;
+  runtime->modes = weft__modes();
   runtime->on_error = options->on_error ? options->on_error : print_error;
   runtime->on_error_arg = options->on_error_arg;
   runtime->admission.limit = options->max_submissions;

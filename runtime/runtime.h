@@ -20,6 +20,7 @@ struct weft_runtime {
   struct weft__debug *debug;  // NULL unless the debug scheduler is on
   bool fenced;                // there is no heavy barrier
   uint32_t generation;        // weft__fork_generation when it was made
+  uint32_t modes;             // its creator's floating-point modes, in which tasks start
   void (*on_error)(void *arg, weft_status status);
   void *on_error_arg;
 
@@ -46,12 +47,11 @@ struct weft_runtime {
 // How many fork() calls separate this process from the one that first made a runtime.
 extern uint32_t weft__fork_generation;
 
+extern const weft_error weft__made_before_fork;
+
 // Fails in the child of a fork() that came after `generation`.
 static inline weft_status weft__check_generation(uint32_t generation) {
-  if (generation == weft__fork_generation) return WEFT_OK;
-  return WEFT__ERROR(WEFT_INVALID,
-                     "the runtime was made before fork(), and its threads are in the "
-                     "parent process: create a new one in the child");
+  return generation == weft__fork_generation ? WEFT_OK : &weft__made_before_fork;
 }
 
 static inline weft_status weft__runtime_check(const weft_runtime *runtime) {

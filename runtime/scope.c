@@ -5,7 +5,7 @@
 #include "runtime/forks.h"
 #include "runtime/group.h"
 #include "runtime/inspect/watch.h"
-#include "runtime/lease.h"
+#include "runtime/preempt.h"
 #include "runtime/spawned.h"
 #include "runtime/task.h"
 #include "runtime/timers.h"
@@ -95,8 +95,8 @@ static bool is_last_hold(const weft_scope *scope) {
 }
 
 weft_scope *weft_scope_hold(weft_task *task) {
-  weft__scope_hold(task->context->scope);
-  return task->context->scope;
+  weft__scope_hold(weft__context_of(task)->scope);
+  return weft__context_of(task)->scope;
 }
 
 // Ending a task's own scope drops a hold on its parent's, and so on up.
@@ -123,26 +123,35 @@ static weft_status enlist(void *arg, struct weft__waiter *waiter) {
 static void run_body(weft_task *task, weft_scope *scope, weft_fn body, void *arg,
                      const weft_scope_options *options) {
   static const struct weft__source children = {"its scope's children", enlist, NULL};
-  const struct weft__context *outer = task->context;
+  struct weft__fiber *fiber = weft__fiber_of(task);
+  const struct weft__context *outer = fiber->context;
   struct weft__context context = *outer;
   context.scope = scope;
   context.catcher = NULL;
   if (options->local) context.local = options->local;
   if (options->priority) context.rank = weft__rank_of(options->priority);
-  weft_group *home = task->work.group;
+  const struct weft__mark mark = weft__job_begin(task);
 
-  // A fork takes its context when it is published, so the private ones must go first.
-  weft__forks_publish(weft__worker_of(task));
-  weft__set_context(task, &context);
+  // A fork takes its context when it is published, so the private ones must go first. And thieves
+  // take a fiber's open forks to have its rank.
+  if (context.rank == outer->rank) {
+    weft__forks_publish(task);
+  } else {
+    weft__forks_queue(task);
+  }
+  weft__set_context(fiber, &context);
+  weft__set_rank(fiber->worker, context.rank);
   weft_status status = body(task, arg);
+  weft__end_if_in_child(fiber);
   weft__scope_fail(scope, status);
-  weft__owner_leave_scope(task, outer->scope, status != WEFT_OK);
-  if (task->listens_to == scope) weft__stop_listening(task);
-  weft__set_context(task, outer);
+  if (status) weft__claims_release_since(task, mark.serial);
+  if (fiber->listens_to == scope) weft__stop_listening(task);
+  weft__set_context(fiber, outer);
+  weft__set_rank(fiber->worker, outer->rank);
   weft__watch_point();
 
   if (!is_last_hold(scope)) weft__wait(task, WEFT_UNINTERRUPTIBLE, &children, scope);
-  weft__go_to(task, home);
+  weft__job_end(task, mark, WEFT_OK);
 }
 
 weft_status weft_scope_run(weft_task *task, weft_fn body, void *arg,
@@ -150,10 +159,11 @@ weft_status weft_scope_run(weft_task *task, weft_fn body, void *arg,
   static const weft_scope_options defaults;
   if (!options) options = &defaults;
   if (!task || !body) return WEFT__ERROR(WEFT_INVALID, "weft_scope_run: task or body is NULL");
+  WEFT_TRY(weft__check_task(task));
   WEFT_TRY(weft__check_priority(options->priority));
-  weft_scope scope, *outer = options->shielded ? NULL : task->context->scope;
+  weft_scope scope, *outer = options->shielded ? NULL : weft__context_of(task)->scope;
   if (outer) WEFT_TRY(weft__scope_link(outer));
-  WEFT_TRY(weft__scope_open(&scope, task->work.group->runtime, outer ? &outer->cancelled : NULL,
+  WEFT_TRY(weft__scope_open(&scope, weft_task_runtime(task), outer ? &outer->cancelled : NULL,
                             options->timeout));
   scope.keep_going = options->keep_going;
 
@@ -172,9 +182,9 @@ weft_status weft_scope_run(weft_task *task, weft_fn body, void *arg,
 }
 
 void weft_cancel(weft_task *task) {
-  weft__scope_cancel(task->context->scope);
+  weft__scope_cancel(weft__context_of(task)->scope);
 }
 
 weft_status weft_cancelled(const weft_task *task) {
-  return weft__scope_why(task->context->scope);
+  return weft__scope_why(weft__context_of(task)->scope);
 }

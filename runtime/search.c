@@ -1,11 +1,14 @@
 #include "runtime/search.h"
 
 #include "runtime/inspect/watch.h"
+#include "runtime/lend.h"
 #include "runtime/poller.h"
+#include "runtime/preempt.h"
 #include "runtime/ready.h"
 #include "runtime/runtime.h"
 #include "runtime/signal_mask.h"
 #include "runtime/sleep.h"
+#include "runtime/steal.h"
 #include "runtime/stream.h"
 
 // A poll may cost more than a small task does.
@@ -14,34 +17,19 @@ enum { PICKS_PER_POLL = 4 };
 // One searcher goes on polling this long, so that only a wait too long to notice it pays for the
 // monitor's naps and a wake-up.
 #define POLL_PATIENCE (2 * WEFT_MILLISECOND)
-// Looking at a victim takes its cache lines away, so fruitless rounds grow this far apart.
-#define MAX_ROUND_GAP (2 * WEFT_MICROSECOND)
-// With more threads than CPUs, the one that has work may be waiting for this CPU.
-#define YIELD_PERIOD (8 * WEFT_MICROSECOND)
 // A worker that finds work this soon after waking takes it as a sign that there is more.
 #define PLENTY (20 * WEFT_MICROSECOND)
 
-// Xorshift.
-static int random_victim(struct weft__worker *worker, int count) {
-  worker->random ^= worker->random << 13;
-  worker->random ^= worker->random >> 17;
-  worker->random ^= worker->random << 5;
-  return (int)((uint64_t)worker->random * (uint64_t)count >> 32);
-}
-
-static struct weft__work *try_every_victim(struct weft__worker *worker, int64_t now) {
-  int count = worker->group->worker_count + 1;
-  for (int left = count, index = random_victim(worker, count); left > 0; left--) {
-    struct weft__worker *victim = &worker->group->workers[index];
-    if (++index == count) index = 0;
-    if (victim == worker) continue;
-    struct weft__work *work = weft__steal(victim, now);
-    if (!work && !weft__forks_demand(worker, victim, now)) continue;
-    WEFT__STORE(&worker->steals, worker->steals + 1, RELAXED);
-    weft__watch_worker(worker, WEFT__TRACE_STEAL, victim);
-    return work ? work : weft__pick(worker);
+// A worker that has stepped aside goes before the work of its own rank, and takes this one's place.
+static struct weft__work *steal_best(struct weft__worker *worker, int64_t now) {
+  struct weft__work *work = NULL;
+  bool soon = false;
+  for (int rank = 0; rank < WEFT__RANKS && !work && !soon; rank++) {
+    if (rank != WEFT__NORMAL && !weft__runs_rank(worker->group, rank)) continue;
+    if (weft__recall(worker->group, rank)) break;
+    work = weft__steal_rank(worker, rank, now, &soon);
   }
-  return NULL;
+  return work;
 }
 
 // The first searcher to ask is the one. Going by the count of searchers would let two that ask at
@@ -65,49 +53,59 @@ static bool should_give_up(struct weft__worker *worker, weft_duration searched) 
   return searched >= POLL_PATIENCE || !weft__has_pending_polls(group) || !keeps_polling(worker);
 }
 
+// After a loan has ended, some thread between tasks must go to sleep.
+static bool owes_a_place(const struct weft__worker *worker) {
+  return WEFT__RARELY(weft__has_unneeded_threads(worker->group)) && !weft__has_own_work(worker) &&
+         weft__count_surplus(worker->group);
+}
+
+// If it returns NULL, the worker is no longer a searcher.
 static struct weft__work *spin(struct weft__worker *worker) {
   weft_group *group = worker->group;
-  int64_t now = weft__now(), began = now, round_at = now, yield_at = now + YIELD_PERIOD;
-  for (;; now = weft__now()) {
+  if (owes_a_place(worker) && weft__shed(group)) return NULL;
+  for (struct weft__backoff backoff = {0};;) {
     weft__wait_while_paused(worker->runtime);
-    if (weft__poll(group)) began = now;
+    const int64_t now = weft__now();
+    const bool is_due = weft__backoff_is_due(&backoff, now);
+    if (weft__poll(group)) backoff.began = now;
     struct weft__work *work = weft__stream_stands_aside(worker, now) ? NULL : weft__pick(worker);
-    if (!work && now >= round_at) {
-      work = try_every_victim(worker, now);
-      round_at = now + weft__min((now - began) / 4, MAX_ROUND_GAP);
-    }
-    if (work || should_give_up(worker, now - began)) {
-      stop_keeping(worker);
-      return work;
-    }
-    if (now >= yield_at) {
-      weft__yield_thread();
-      yield_at = weft__now() + YIELD_PERIOD;
-    } else {
-      weft__pause();
-    }
+    if (!work && is_due) work = steal_best(worker, now);
+    if (work) return work;
+    if (is_due && weft__shed(group)) return NULL;
+    if (should_give_up(worker, now - backoff.began)) break;
+    weft__backoff_pause(&backoff, now);
   }
+  weft__search_give_up(group);
+  return NULL;
 }
 
 static struct weft__work *search(struct weft__worker *worker) {
   weft_group *group = worker->group;
+  weft__set_rank(worker, WEFT__NORMAL);
   if (!worker->searching) weft__search_begin(group);
   worker->searching = false;
   struct weft__work *work;
   int64_t woke_at = 0;
-  while (!(work = spin(worker))) {
+  while (work = spin(worker), stop_keeping(worker), !work) {
     if (weft__group_is_stopping(group)) return NULL;
     if (weft__has_pending_polls(group)) weft__monitor_take_over(worker->runtime);
     weft__lookout_arm(worker->runtime);
     weft__deliver_raised_signals();
     weft__watch_worker(worker, WEFT__TRACE_SLEEP, NULL);
-    weft__sleep(group);
+    weft__wait_for_wake(worker);
+    if (worker->retired) return NULL;
     weft__watch_worker(worker, WEFT__TRACE_WAKE, NULL);
     woke_at = weft__now();
     weft__stream_forget_looks(&worker->stream);
   }
   weft__stream_forget_looks(&worker->stream);
-  weft__search_end(group);
+  // Work that came while this worker searched was left to it.
+  if (!weft__search_end(group)) {
+    const int queued = weft__best_queued_rank(group);
+    if (queued < WEFT__RANKS || work->rank == WEFT__HIGH || weft__runs_rank(group, WEFT__LOW)) {
+      weft__preempt(group, (int)weft__min(queued, work->rank));
+    }
+  }
   if (woke_at && weft__now() - woke_at < PLENTY) weft__wake_more(group);
   return work;
 }
@@ -116,10 +114,11 @@ struct weft__work *weft__find_work(struct weft__worker *worker) {
   weft__wait_while_paused(worker->runtime);
   if (++worker->picks % PICKS_PER_POLL == 0) weft__poll(worker->group);
   struct weft__work *work = NULL;
-  if (!worker->searching)
+  if (!worker->searching && !owes_a_place(worker))
     work = worker->stream.streak ? weft__stream_pick(worker) : weft__pick(worker);
   if (!work) work = search(worker);
-  // The work may have been added after a pause that came just too late for the checks above.
-  weft__wait_while_paused(worker->runtime);
+  // The work may have been added after a pause that came just too late for the checks above. A job
+  // is part of a task that is running, whose joiner may be blocked until it ends.
+  if (work && work->kind != WEFT__STOLEN_JOB) weft__wait_while_paused(worker->runtime);
   return work;
 }

@@ -2,6 +2,7 @@
 #include <weft/sync.h>
 
 #include "runtime/gate.h"
+#include "runtime/task.h"
 
 struct weft_semaphore {
   struct weft__gate gate;
@@ -27,6 +28,7 @@ void weft_semaphore_destroy(weft_semaphore *semaphore) {
 weft_status weft_semaphore_acquire(weft_task *task, weft_semaphore *semaphore,
                                    weft_duration timeout) {
   if (!semaphore) return WEFT__ERROR(WEFT_INVALID, "semaphore is NULL");
+  WEFT_TRY(weft__resolve(&task));
   uint32_t token = 0;
   return weft__gate_take(task, &semaphore->gate, timeout, &token);
 }

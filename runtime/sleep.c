@@ -3,6 +3,8 @@
 #include <limits.h>
 #include <weft/hooks.h>
 
+#include "runtime/lend.h"
+
 // `idle` counts searchers in its low half and sleepers in its high half. A waker moves one from
 // sleeping to searching there, and adds to `wakes`, which any sleeper may consume.
 #define SEARCHER UINT64_C(1)
@@ -12,7 +14,7 @@ static uint32_t searchers(uint64_t idle) {
   return (uint32_t)idle;
 }
 
-// -1 while a guest stands in for a sleeper that there is not.
+// How many may be woken. It is negative while there is a surplus.
 static int32_t sleepers(uint64_t idle) {
   return (int32_t)(idle >> 32);
 }
@@ -21,10 +23,14 @@ void weft__all_asleep(weft_group *group) {
   group->idle = (uint64_t)group->worker_count * SLEEPER;
 }
 
-void weft__wait_for_wake(weft_group *group) {
+void weft__wait_for_wake(struct weft__worker *worker) {
+  weft_group *group = worker->group;
+  const bool is_spare = worker->position > group->worker_count;
   for (uint32_t wakes = WEFT__LOAD(&group->wakes, RELAXED);;) {
     if (wakes == 0) {
-      weft__futex_wait(&group->wakes, 0, WEFT__NEVER);
+      const int64_t deadline = is_spare ? weft__try_retire(worker) : WEFT__NEVER;
+      if (!deadline) return;
+      weft__futex_wait(&group->wakes, 0, deadline);
       wakes = WEFT__LOAD(&group->wakes, RELAXED);
     } else if (WEFT__CAS(&group->wakes, &wakes, wakes - 1)) {
       return;
@@ -34,7 +40,7 @@ void weft__wait_for_wake(weft_group *group) {
 
 void weft__wake_all_to_stop(weft_group *group) {
   WEFT__SWAP(&group->stopping, 1);
-  WEFT__ADD(&group->wakes, (uint32_t)group->worker_count);
+  WEFT__ADD(&group->wakes, (uint32_t)group->capacity);
   weft__futex_wake(&group->wakes, INT_MAX);
 }
 
@@ -53,17 +59,26 @@ void weft__wake_more(weft_group *group) {
   if (count > 0) try_wake(group, &idle, (uint32_t)count);
 }
 
-void weft__notify(weft_group *group) {
+static bool has_free(uint64_t idle) {
+  return searchers(idle) > 0 || sleepers(idle) > 0;
+}
+
+bool weft__notify(weft_group *group) {
   uint64_t idle = WEFT__LOAD(&group->idle, SEQ_CST);  // pairs with the last searcher's change
   while (searchers(idle) == 0 && sleepers(idle) > 0 && !try_wake(group, &idle, 1)) continue;
+  return has_free(idle);
+}
+
+bool weft__has_free_worker(const weft_group *group) {
+  return has_free(WEFT__LOAD(&group->idle, RELAXED));
 }
 
 void weft__search_begin(weft_group *group) {
   WEFT__ADD(&group->idle, SEARCHER);
 }
 
-void weft__search_end(weft_group *group) {
-  if (searchers(WEFT__ADD(&group->idle, -SEARCHER)) == 1) weft__notify(group);
+bool weft__search_end(weft_group *group) {
+  return searchers(WEFT__ADD(&group->idle, -SEARCHER)) > 1 || weft__notify(group);
 }
 
 bool weft__is_only_searcher(const weft_group *group) {
@@ -79,29 +94,44 @@ int weft__count_awake(const weft_group *group) {
 static bool watch_all(weft_group *group) {
   const uint32_t marks = WEFT__ASKED | WEFT__WATCHED;
   bool needed = false;
-  for (int i = 0; i <= group->worker_count; i++) {
-    uint32_t *signal = &group->workers[i].forks.signal;
-    if ((WEFT__LOAD(signal, SEQ_CST) & marks) == marks) continue;  // pairs with their clearing
-    needed |= !(WEFT__OR(signal, marks) & WEFT__FENCED);
+  for (int i = 0; i < weft__worker_limit(group); i++) {
+    struct weft__worker *worker = &group->workers[i];
+    // Pairs with their clearing.
+    if ((WEFT__LOAD(&worker->requests, SEQ_CST) & marks) == marks) continue;
+    weft__read_begin(worker);
+    needed |= !(weft__request(worker, marks) & WEFT__FENCED);
+    weft__read_end(worker);
   }
   return needed;
 }
 
-void weft__sleep(weft_group *group) {
+void weft__search_give_up(weft_group *group) {
   uint64_t idle = WEFT__ADD(&group->idle, SLEEPER - SEARCHER);
-  if (searchers(idle) == 1) {
-    if (watch_all(group)) weft__heavy_barrier();
-    if (weft_group_has_work(group)) weft__notify(group);
-  }
-  weft__wait_for_wake(group);
+  if (searchers(idle) != 1) return;
+  if (watch_all(group)) weft__heavy_barrier();
+  if (weft_group_has_work(group)) weft__notify(group);
 }
 
-void weft__stand_in(weft_group *group) {
+void weft__take_place(weft_group *group) {
   WEFT__ADD(&group->idle, -SLEEPER);
 }
 
-// If the guest hid the only sleeper, wakes were withheld, and busy workers may be unwatched.
-void weft__stand_down(weft_group *group) {
+// While no sleeper could be woken, wakes were withheld, and busy workers may be unwatched.
+void weft__leave_place(weft_group *group) {
   uint64_t idle = WEFT__ADD(&group->idle, SLEEPER);
-  if (idle == 0 && (group->worker_count > 1 || weft_group_has_work(group))) weft__notify(group);
+  const bool alone = weft__worker_limit(group) == 2;
+  if (idle == 0 && (!alone || weft_group_has_work(group))) weft__notify(group);
+}
+
+int weft__count_surplus(const weft_group *group) {
+  const int32_t count = sleepers(WEFT__LOAD(&group->idle, RELAXED));
+  return count < 0 ? -count : 0;
+}
+
+// No sleeper can be woken afterwards, so the last searcher has nothing to see to.
+bool weft__shed(weft_group *group) {
+  for (uint64_t idle = WEFT__LOAD(&group->idle, RELAXED); sleepers(idle) < 0;) {
+    if (WEFT__CAS(&group->idle, &idle, idle + SLEEPER - SEARCHER)) return true;
+  }
+  return false;
 }

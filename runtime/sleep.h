@@ -4,26 +4,33 @@
 //   Whoever adds work wakes a sleeper, if nobody is searching.
 //   The last searcher to find work wakes a sleeper, since there may be more.
 //   The last searcher to give up marks every worker WATCHED, issues the heavy barrier, and looks
-//   once more. So a worker adding its own work need only check its own signal, with no fence.
+//   once more. So a worker adding its own work need only check its own requests, with no fence.
 #ifndef WEFT_RUNTIME_SLEEP_H_
 #define WEFT_RUNTIME_SLEEP_H_
 
 #include "runtime/forks.h"
 #include "runtime/group.h"
+#include "runtime/preempt.h"
 
-// Workers start asleep, in weft__wait_for_wake, which leaves them searching.
+// Workers start asleep, in weft__wait_for_wake, which leaves them searching, or retired.
 void weft__all_asleep(weft_group *group);
-void weft__wait_for_wake(weft_group *group);
+void weft__wait_for_wake(struct weft__worker *worker);
 void weft__wake_all_to_stop(weft_group *group);
 
-// Call after adding work with a read-modify-write.
-void weft__notify(weft_group *group);
+// Call after adding work with a read-modify-write. Returns whether some worker is or will be
+// searching.
+bool weft__notify(weft_group *group);
+
+// The same, but if none is, busy workers of a worse rank make way.
+static inline void weft__announce(weft_group *group, int rank) {
+  if (!weft__notify(group)) weft__preempt(group, rank);
+}
 
 // Call after adding to the worker's own deque or `next` with a plain store.
 static inline void weft__notify_local(struct weft__worker *worker) {
   WEFT__LIGHT_BARRIER();
-  if (WEFT__LOAD(&worker->forks.signal, RELAXED) & (WEFT__WATCHED | WEFT__FENCED)) {
-    WEFT__AND(&worker->forks.signal, ~(uint32_t)WEFT__WATCHED);
+  if (WEFT__LOAD(&worker->requests, RELAXED) & (WEFT__WATCHED | WEFT__FENCED)) {
+    WEFT__AND(&worker->requests, ~(uint32_t)WEFT__WATCHED);
     weft__notify(worker->group);
   }
 }
@@ -33,15 +40,22 @@ static inline void weft__notify_local(struct weft__worker *worker) {
 void weft__wake_more(weft_group *group);
 
 void weft__search_begin(weft_group *group);
-void weft__search_end(weft_group *group);
+// Returns as weft__notify does.
+bool weft__search_end(weft_group *group);
 bool weft__is_only_searcher(const weft_group *group);
-int weft__count_awake(const weft_group *group);  // a guest included
+bool weft__has_free_worker(const weft_group *group);
+int weft__count_awake(const weft_group *group);  // guests included
 
-// A searcher sleeps, and is a searcher again when this returns.
-void weft__sleep(weft_group *group);
+// A searcher counts itself asleep. weft__wait_for_wake follows, unless it lends its place.
+void weft__search_give_up(weft_group *group);
 
-// A guest stands in for one sleeper, so that no more threads run than the group has workers.
-void weft__stand_in(weft_group *group);
-void weft__stand_down(weft_group *group);
+// No more threads should run than the group has workers. So a guest, or a thread whose loan has
+// ended, takes a sleeper's place, even if there is none. The group then has a surplus of threads.
+void weft__take_place(weft_group *group);
+void weft__leave_place(weft_group *group);
+int weft__count_surplus(const weft_group *group);
+
+// If there is a surplus, a searcher counts itself asleep, which ends one. Returns whether it did.
+bool weft__shed(weft_group *group);
 
 #endif

@@ -1,5 +1,6 @@
 #include "runtime/spares.h"
 
+#include "runtime/forks.h"
 #include "runtime/runtime.h"
 
 enum {
@@ -50,13 +51,10 @@ static bool refill(struct weft__worker *worker) {
   struct weft__stock *stock = &worker->runtime->stock;
   struct weft__work *batch = stock_take(stock);
   if (!batch) {
-    weft_task *task = weft__fiber_create(stock->stack_size, sizeof *task,
-                                         offsetof(weft_task, fiber), weft__worker_loop);
-    if (!task) return false;
-    task->work.kind = WEFT__RESUMED;
-    task->waiter.work = &task->work;
-    weft__registry_add(WEFT__FIBERS, &task->listing);
-    batch = &task->work;
+    struct weft__fiber *fiber = weft__fiber_create(stock->stack_size, weft__worker_loop);
+    if (!fiber) return false;
+    weft__registry_add(WEFT__FIBERS, &fiber->listing);
+    batch = &fiber->work;
   }
   for (struct weft__work *next; batch; batch = next) {
     next = batch->next;
@@ -65,11 +63,19 @@ static bool refill(struct weft__worker *worker) {
   return true;
 }
 
-weft_task *weft__spare_take(struct weft__worker *worker) {
-  return worker->spares || refill(worker) ? WEFT__CONTAINER(pop(worker), weft_task, work) : NULL;
+bool weft__spare_reserve(struct weft__worker *worker, int count) {
+  while (worker->spare_count < count) {
+    if (!refill(worker)) return false;
+  }
+  return true;
 }
 
-void weft__spare_put(struct weft__worker *worker, weft_task *task) {
+struct weft__fiber *weft__spare_take(struct weft__worker *worker) {
+  if (!weft__spare_reserve(worker, 1)) return NULL;
+  return WEFT__CONTAINER(pop(worker), struct weft__fiber, work);
+}
+
+void weft__spare_put(struct weft__worker *worker, struct weft__fiber *fiber) {
   if (worker->spare_count >= 2 * BATCH) {
     struct weft__work *batch = worker->spares, *last = NULL;
     for (int i = 0; i < BATCH; i++) last = pop(worker);
@@ -77,41 +83,47 @@ void weft__spare_put(struct weft__worker *worker, weft_task *task) {
     stock_put(&worker->runtime->stock, batch);
     weft__monitor_call_by(worker->runtime, weft__now() + TRIM_PERIOD);
   }
-  push(worker, &task->work);
+  push(worker, &fiber->work);
 }
 
 weft_status weft__prepare_to_park(weft_task *task) {
-  if (task->cannot_wait) {
-    return weft_fail(WEFT_INVALID, 0, "this task cannot wait now: %s", task->cannot_wait);
+  const struct weft__fiber *fiber = weft__fiber_of(task);
+  if (fiber->cannot_wait) {
+    return weft_fail(WEFT_INVALID, 0, "this task cannot wait now: %s", fiber->cannot_wait);
   }
-  struct weft__worker *worker = weft__worker_of(task);
-  while (worker->spare_count < RESERVE) {
-    if (!refill(worker)) return &weft__no_stack;
-  }
-  return WEFT_OK;
+  return weft__spare_reserve(fiber->worker, RESERVE) ? WEFT_OK : &weft__no_stack;
 }
 
 // Returns those that could not be unmapped yet.
 static struct weft__work *unmap(struct weft__work *spare) {
   for (struct weft__work *next; spare; spare = next) {
     next = spare->next;
-    weft_task *task = WEFT__CONTAINER(spare, weft_task, work);
-    weft__registry_remove(&task->listing);
-    if (weft__fiber_destroy(&task->fiber)) continue;
-    weft__registry_add(WEFT__FIBERS, &task->listing);
+    struct weft__fiber *fiber = WEFT__CONTAINER(spare, struct weft__fiber, work);
+    weft__registry_remove(&fiber->listing);
+    if (weft__fiber_destroy(fiber)) continue;
+    weft__registry_add(WEFT__FIBERS, &fiber->listing);
     break;
   }
   return spare;
 }
 
-int64_t weft__stock_trim(struct weft__stock *stock, int64_t now) {
+// A thief may still be looking at a fiber that it last saw running.
+static struct weft__work *unmap_batch(weft_runtime *runtime) {
+  struct weft__work *batch = stock_take(&runtime->stock);
+  weft_group *group;
+  for (int i = 0; (group = weft_runtime_group(runtime, i)); i++) weft__await_readers(group);
+  return unmap(batch);
+}
+
+int64_t weft__stock_trim(weft_runtime *runtime, int64_t now) {
+  struct weft__stock *stock = &runtime->stock;
   // Unmapping a burst's stacks takes long, so it stops now and then for timers and pollers.
   for (int64_t stop = now + WEFT_MILLISECOND; now >= stock->trim_at; now = weft__now()) {
     if (now > stop) return now;
     weft__spin_lock(&stock->lock);
     size_t unused = stock->unused;
     weft__spin_unlock(&stock->lock);
-    struct weft__work *left = unused ? unmap(stock_take(stock)) : NULL;
+    struct weft__work *left = unused ? unmap_batch(runtime) : NULL;
     if (left) stock_put(stock, left);
     weft__spin_lock(&stock->lock);
     if (unused && !left) {
@@ -130,6 +142,8 @@ int64_t weft__stock_trim(struct weft__stock *stock, int64_t now) {
 
 void weft__spares_destroy(struct weft__worker *worker) {
   if (worker->spares) stock_put(&worker->runtime->stock, worker->spares);
+  worker->spares = NULL;
+  worker->spare_count = 0;
 }
 
 // Unmapping from the middle of a run of stacks can fail; it succeeds once the neighbours are gone.

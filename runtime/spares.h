@@ -17,14 +17,17 @@ struct weft__stock {
 extern const weft_error weft__no_stack;
 
 // NULL if there is no memory.
-weft_task *weft__spare_take(struct weft__worker *worker);
-void weft__spare_put(struct weft__worker *worker, weft_task *task);
+struct weft__fiber *weft__spare_take(struct weft__worker *worker);
+void weft__spare_put(struct weft__worker *worker, struct weft__fiber *fiber);
+
+// Returns whether the worker now has this many.
+bool weft__spare_reserve(struct weft__worker *worker, int count);
 
 // What a wait that may fail does before it parks.
 weft_status weft__prepare_to_park(weft_task *task);
 
 // Unmaps what has not been needed for a while, and returns when to call again.
-int64_t weft__stock_trim(struct weft__stock *stock, int64_t now);
+int64_t weft__stock_trim(weft_runtime *runtime, int64_t now);
 
 void weft__spares_destroy(struct weft__worker *worker);
 void weft__stock_destroy(struct weft__stock *stock);

@@ -65,13 +65,14 @@ weft_status weft__spawned_create(weft_runtime *runtime, const weft_task *parent,
   struct weft__spawned *spawned = malloc(copy_offset + options->copy);
   if (!spawned) return &weft__no_memory;
 
-  const struct weft__context *inherited = parent ? parent->context : &outside;
-  weft_group *group = parent ? parent->work.group : runtime->groups[0];
+  const struct weft__context *inherited = parent ? weft__context_of(parent) : &outside;
+  weft_group *group = parent ? weft__fiber_of(parent)->work.group : runtime->groups[0];
   *spawned = (struct weft__spawned){
       .work.group = options->group ? options->group : group,
       .work.kind = WEFT__SPAWNED,
       .work.rank = options->priority ? weft__rank_of(options->priority) : inherited->rank,
       .work.parts = parts,
+      .work.modes = runtime->modes,
       .fn = fn,
       .arg = options->copy ? memcpy((char *)spawned + copy_offset, arg, options->copy) : arg,
       .parent = inherited->scope,
@@ -99,6 +100,9 @@ weft_status weft_spawn(weft_task *task, weft_fn fn, void *arg, const weft_option
   if (!task) {
     return WEFT__ERROR(WEFT_INVALID, "weft_spawn: task is NULL; outside a task, use weft_submit");
   }
+  WEFT_TRY(weft__check_task(task));
+  // The child may have captured the task.
+  if (weft__slot_of(task)->level >= weft__fiber_of(task)->checked) weft__check_forks_up_to(task);
   struct weft__worker *worker = weft__worker_of(task);
   struct weft__spawned *spawned = NULL;
   WEFT_TRY(weft__spawned_create(worker->runtime, task, fn, arg, options, false, &spawned));
@@ -157,7 +161,8 @@ static weft_status call(weft_task *task, const struct weft__spawned *spawned) {
   return status;
 }
 
-void weft__spawned_run(weft_task *task, struct weft__spawned *spawned) {
+void weft__spawned_run(struct weft__fiber *fiber, struct weft__spawned *spawned) {
+  weft_task *task = weft__base_of(fiber);
   weft_scope *scope = weft__scope_of(spawned);
   struct weft__need *need = need_of(spawned);
   if (need && !weft__need_end(need, scope)) return;
@@ -166,20 +171,21 @@ void weft__spawned_run(weft_task *task, struct weft__spawned *spawned) {
     weft__spawned_skip(spawned, status);
     return;
   }
-  struct weft__owner owner = {0};
-  struct weft__context context = {scope, &owner, spawned->name, spawned->local, spawned->work.rank,
-                                  NULL};
+  weft_lease needed;
+  struct weft__context context = {scope,          need ? &needed : NULL, spawned->name,
+                                  spawned->local, spawned->work.rank,    NULL};
+  fiber->root = fiber;
   if (need) {
-    weft__set_context(task, &context);
-    status = weft__pool_collect(task, need->pool, &need->ticket, &owner.needed);
+    status = weft__pool_collect(task, need->pool, &need->ticket, &needed);
     if (status) {
-      weft__set_context(task, NULL);
       skip(spawned, (weft_lease){0}, status);
       return;
     }
   }
-  weft__task_begin(task, &context);
+  weft__task_begin(fiber, &context, spawned->work.modes);
   status = call(task, spawned);
-  weft__owner_release_all(task);
-  finish(spawned, weft__task_end(task, status));
+  weft__end_if_in_child(fiber);
+  if (fiber->claims.count || fiber->claims.at != fiber->claims.first)
+    weft__claims_release_all(task);
+  finish(spawned, weft__task_end(fiber, status));
 }

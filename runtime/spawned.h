@@ -58,7 +58,7 @@ weft_status weft__spawned_create(weft_runtime *runtime, const weft_task *parent,
 // Returns whether the caller is to start the task. If not, a pool will.
 bool weft__spawned_is_ready(struct weft__spawned *spawned);
 
-void weft__spawned_run(weft_task *task, struct weft__spawned *spawned);
+void weft__spawned_run(struct weft__fiber *fiber, struct weft__spawned *spawned);
 
 // Ends the task without running it.
 void weft__spawned_skip(struct weft__spawned *spawned, weft_status why);

@@ -10,7 +10,8 @@ static struct weft__root *root_of(weft_future *future) {
   return WEFT__CONTAINER(future, struct weft__root, future);
 }
 
-// With `lend`, the calling thread may run the task until it first parks.
+// With `lend`, the task starts in the caller's modes, and its thread may run it until it first
+// parks.
 static weft_status submit(weft_runtime *runtime, weft_fn fn, void *arg, const weft_options *options,
                           weft_future **future, bool lend) {
   WEFT_TRY(weft__runtime_check(runtime));
@@ -23,6 +24,7 @@ static weft_status submit(weft_runtime *runtime, weft_fn fn, void *arg, const we
     weft__visit_end(runtime, visiting);
     return status;
   }
+  if (lend) spawned->work.modes = weft__modes();
   if (future) {
     *future = &weft__root_of(spawned)->future;
     **future = (weft_future){.references = 2, .generation = runtime->generation};
@@ -39,12 +41,20 @@ weft_status weft_submit(weft_runtime *runtime, weft_fn fn, void *arg, const weft
   return submit(runtime, fn, arg, options, future, false);
 }
 
-weft_status weft_run(weft_runtime *runtime, weft_fn fn, void *arg, const weft_options *options) {
+weft_status weft__run_for(weft_task *task, weft_runtime *runtime, weft_fn fn, void *arg,
+                          const weft_options *options) {
   weft_future *future = NULL;
   WEFT_TRY(submit(runtime, fn, arg, options, &future, true));
-  weft_status status = weft_event_wait(NULL, &future->done, WEFT_UNINTERRUPTIBLE);
+  WEFT_TRY(weft__check_generation(future->generation));
+  weft_status stopped = task ? weft_event_wait(task, &future->done, WEFT_FOREVER) : WEFT_OK;
+  if (stopped) weft_future_cancel(future);
+  weft_status status = weft_event_wait(task, &future->done, WEFT_UNINTERRUPTIBLE);
   weft_future_release(future);
-  return status;
+  return stopped && status == &weft__cancelled ? stopped : status;
+}
+
+weft_status weft_run(weft_runtime *runtime, weft_fn fn, void *arg, const weft_options *options) {
+  return weft__run_for(NULL, runtime, fn, arg, options);
 }
 
 void weft__submission_end(struct weft__spawned *spawned, weft_status status) {

@@ -1,8 +1,8 @@
 // void weft__switch_stacks(void **save, void *load)
 //   Pushes the callee-saved registers, stores the stack pointer in *save, and undoes the same on
 //   the stack `load`.
-// weft__fiber_entry
-//   Where a new stack first returns to. It calls a function with an argument, which fiber.c left
+// weft__stack_entry
+//   Where a new stack first returns to. It calls a function with an argument, which stack.c left
 //   in two of those registers, and is where backtraces end.
 
 #define FUNCTION(name) \
@@ -47,14 +47,14 @@ END(weft__switch_stacks)
   .cfi_startproc
   .cfi_undefined %rip
   nop
-  .globl weft__fiber_entry
-  .hidden weft__fiber_entry
-  .type weft__fiber_entry, %function
-weft__fiber_entry:
+  .globl weft__stack_entry
+  .hidden weft__stack_entry
+  .type weft__stack_entry, %function
+weft__stack_entry:
   movq %r13, %rdi
   callq *%r12
   ud2
-END(weft__fiber_entry)
+END(weft__stack_entry)
 
 #elif defined(__aarch64__)
 
@@ -77,12 +77,12 @@ FUNCTION(weft__switch_stacks)
   ret
 END(weft__switch_stacks)
 
-FUNCTION(weft__fiber_entry)
+FUNCTION(weft__stack_entry)
   .cfi_undefined x30
   mov x0, x20
   blr x19
   brk 0
-END(weft__fiber_entry)
+END(weft__stack_entry)
 
 #else
 #error "Weft runs on x86-64 and AArch64"

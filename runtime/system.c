@@ -3,6 +3,8 @@
 #include <linux/futex.h>
 #include <linux/membarrier.h>
 #include <sched.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -18,6 +20,16 @@ const weft_error weft__no_memory = {WEFT_NO_MEMORY, ENOMEM, "out of memory"};
 __attribute__((noinline)) int *weft__errno(void) {
   __asm__ volatile("" ::: "memory");
   return __errno_location();
+}
+
+void weft__die(const char *format, ...) {
+  char message[512];
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(message, sizeof message, format, arguments);
+  va_end(arguments);
+  fprintf(stderr, "weft: %s\n", message);
+  abort();
 }
 
 int64_t weft__now(void) {

@@ -25,6 +25,9 @@ enum { WEFT__LINE = 128 };
 
 extern const weft_error weft__no_memory;
 
+// Prints a line and aborts: for a mistake after which nothing is safe.
+__attribute__((noreturn, cold, format(printf, 1, 2))) void weft__die(const char *format, ...);
+
 // Monotonic nanoseconds.
 int64_t weft__now(void);
 

@@ -1,4 +1,4 @@
-// The start and end of a task or stolen job on a fiber, and moving it.
+// The start and end of a task or stolen job on a fiber, checking whose it is, and moving it.
 #ifndef WEFT_RUNTIME_TASK_H_
 #define WEFT_RUNTIME_TASK_H_
 
@@ -6,17 +6,74 @@
 
 #include "runtime/worker.h"
 
-void weft__task_begin(weft_task *task, const struct weft__context *context);
+void weft__task_begin(struct weft__fiber *fiber, const struct weft__context *context,
+                      uint32_t modes);
 
 // Returns `status`, or else a hook's error.
-weft_status weft__task_end(weft_task *task, weft_status status);
+weft_status weft__task_end(struct weft__fiber *fiber, weft_status status);
+
+// Whether the caller is on the fiber's stack, which is the quick way to tell that it runs there.
+static inline bool weft__is_on(const struct weft__fiber *fiber) {
+  return (uintptr_t)__builtin_frame_address(0) - (uintptr_t)fiber->stack.bottom < fiber->extent;
+}
+
+static inline bool weft__is_callers(const weft_task *task) {
+  return weft__is_on(weft__fiber_of(task)) && !WEFT__LOAD(&task->weft__job, RELAXED);
+}
+
+__attribute__((noreturn, cold)) void weft__die_of_captured_task(void);
+
+// Ends the process unless this thread runs the fiber, perhaps on a stack of the program's own.
+void weft__check_thread(const struct weft__fiber *fiber);
+
+weft_status weft__check_task_slow(const weft_task *task);
+
+// Ends the process if `task` is not the one that the caller was given. Fails after a fork().
+static inline weft_status weft__check_task(const weft_task *task) {
+  return WEFT__RARELY(!weft__is_callers(task)) ? weft__check_task_slow(task) : WEFT_OK;
+}
+
+// The same for a call where NULL stands for the thread's current task, if there is one.
+static inline weft_status weft__resolve(weft_task **task) {
+  if (*task) return weft__check_task(*task);
+  *task = weft_task_current();
+  return WEFT_OK;
+}
 
 // Parks the task, and puts it at the back of a group's queue.
 void weft__requeue(weft_task *task, weft_group *group);
 
 // weft_move that cannot fail.
 static inline void weft__go_to(weft_task *task, weft_group *group) {
-  if (task->work.group != group) weft__requeue(task, group);
+  if (weft__fiber_of(task)->work.group != group) weft__requeue(task, group);
+}
+
+// Where a job or loop body began, that runs at its caller's level.
+struct weft__mark {
+  uint64_t serial;
+  weft_group *group;
+  weft_group *home;
+};
+
+static inline struct weft__mark weft__job_begin(const weft_task *task) {
+  const struct weft__slot *slot = weft__slot_of(task);
+  return (struct weft__mark){slot->fiber->claims.next_serial, slot->fiber->work.group, slot->home};
+}
+
+// Releases what it took if it failed, and moves back. Returns `status`.
+static inline weft_status weft__job_end(weft_task *task, struct weft__mark mark,
+                                        weft_status status) {
+  struct weft__slot *slot = weft__slot_of(task);
+  weft__end_if_in_child(slot->fiber);
+  if (status) weft__claims_release_since(task, mark.serial);
+  weft__go_to(task, mark.group);
+  slot->home = mark.home;
+  return status;
+}
+
+static inline weft_status weft__call_job(weft_task *task, weft_fn fn, void *arg) {
+  const struct weft__mark mark = weft__job_begin(task);
+  return weft__job_end(task, mark, fn(task, arg));
 }
 
 #endif

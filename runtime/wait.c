@@ -6,69 +6,77 @@
 #include "runtime/ready.h"
 #include "runtime/runtime.h"
 #include "runtime/scope.h"
+#include "runtime/sleep.h"
+#include "runtime/task.h"
 
 // A few times what blocking and being woken costs a thread.
 #define THREAD_SPIN (30 * WEFT_MICROSECOND)
 
+// Enough that yielding adds a few nanoseconds to each.
+enum { READY_WAITS_PER_TURN = 64 };
+
 static const weft_error expired = {WEFT_TIMED_OUT, 0, "the wait timed out"};
 
-static void park_or_go_on(weft_task *task, void *seen) {
-  if (!weft__waiter_try_park(&task->waiter, *(const uint32_t *)seen)) weft__wake(&task->work);
+static void park_or_go_on(struct weft__fiber *fiber, void *seen) {
+  if (!weft__waiter_try_park(&fiber->waiter, *(const uint32_t *)seen)) weft__wake(&fiber->work);
 }
 
 // Returns the task's signals, once they include one of `any`.
 static uint32_t task_await(weft_task *task, uint32_t any) {
   uint32_t seen;
-  while (!((seen = weft__waiter_signals(&task->waiter)) & any)) {
+  while (!((seen = weft__waiter_signals(&weft__fiber_of(task)->waiter)) & any)) {
     weft__park(task, park_or_go_on, &seen);
   }
   return seen;
 }
 
 void weft__stop_listening(weft_task *task) {
-  weft_scope *scope = task->listens_to;
+  struct weft__fiber *fiber = weft__fiber_of(task);
+  weft_scope *scope = fiber->listens_to;
   if (!scope) return;
-  task->listens_to = NULL;
-  if (weft__event_disarm(&scope->cancelled, task->cancel_alarm)) return;
+  fiber->listens_to = NULL;
+  if (weft__event_disarm(&scope->cancelled, fiber->cancel_alarm)) return;
   task_await(task, WEFT__CANCELLED);
-  WEFT__AND(&task->waiter.state, ~(uint32_t)WEFT__CANCELLED);
+  WEFT__AND(&fiber->waiter.state, ~(uint32_t)WEFT__CANCELLED);
 }
 
 static weft_status listen_to_scope(weft_task *task) {
-  weft_scope *scope = task->context->scope;
-  if (task->listens_to == scope) return WEFT_OK;
+  struct weft__fiber *fiber = weft__fiber_of(task);
+  weft_scope *scope = fiber->context->scope;
+  if (fiber->listens_to == scope) return WEFT_OK;
   weft__stop_listening(task);
-  WEFT_TRY(weft__scope_listen(scope, &task->waiter, &task->cancel_alarm));
-  task->listens_to = scope;
+  WEFT_TRY(weft__scope_listen(scope, &fiber->waiter, &fiber->cancel_alarm));
+  fiber->listens_to = scope;
   return WEFT_OK;
 }
 
 static weft_status task_wait(weft_task *task, weft_duration timeout) {
-  const struct weft__source *source = task->source;
+  struct weft__fiber *fiber = weft__fiber_of(task);
+  const struct weft__source *source = fiber->source;
   struct weft__alarm *timer = NULL;
   uint32_t any = WEFT__DONE;
   if (timeout != WEFT_UNINTERRUPTIBLE) {
-    WEFT_TRY(weft__scope_why(task->context->scope));
+    WEFT_TRY(weft__scope_why(fiber->context->scope));
     WEFT_TRY(weft__prepare_to_park(task));
     WEFT_TRY(listen_to_scope(task));
     any |= WEFT__CANCELLED | WEFT__EXPIRED;
   }
   if (timeout < WEFT_FOREVER) {
-    uintptr_t target = weft__to_waiter(&task->waiter, WEFT__EXPIRED);
-    timer = weft__timer_arm(task->work.group->runtime, timeout, target);
+    uintptr_t target = weft__to_waiter(&fiber->waiter, WEFT__EXPIRED);
+    timer = weft__timer_arm(fiber->work.group->runtime, timeout, target);
     if (!timer) return &weft__no_memory;
   }
-  weft_status status = source->enlist(task->source_arg, &task->waiter);
+  weft_status status = source->enlist(fiber->source_arg, &fiber->waiter);
   uint32_t signals = status ? WEFT__DONE : task_await(task, any);
   if (!(signals & WEFT__DONE)) {
-    if (source->withdraw(task->source_arg)) {
-      status = signals & WEFT__CANCELLED ? weft__scope_why(task->context->scope) : &expired;
+    if (source->withdraw(fiber->source_arg)) {
+      status = signals & WEFT__CANCELLED ? weft__scope_why(fiber->context->scope) : &expired;
     } else {
       task_await(task, WEFT__DONE);
     }
   }
   if (timer && !weft__alarm_disarm(timer)) task_await(task, WEFT__EXPIRED);
-  WEFT__AND(&task->waiter.state, WEFT__CANCELLED);
+  WEFT__AND(&fiber->waiter.state, WEFT__CANCELLED);
   return status;
 }
 
@@ -106,20 +114,36 @@ static weft_status thread_wait(weft_duration timeout, const struct weft__source 
 weft_status weft__wait(weft_task *task, weft_duration timeout, const struct weft__source *source,
                        void *arg) {
   if (timeout <= 0) return WEFT__ERROR(WEFT_BUSY, "the call would have had to wait");
-  if (!task) task = weft_task_current();
+  WEFT_TRY(weft__resolve(&task));
   if (!task) return thread_wait(timeout, source, arg);
-  WEFT__STORE(&task->source, source, RELAXED);
-  task->timeout = timeout;
-  task->source_arg = arg;
+  struct weft__fiber *fiber = weft__fiber_of(task);
+  WEFT__STORE(&fiber->source, source, RELAXED);
+  fiber->timeout = timeout;
+  fiber->source_arg = arg;
   weft_status status = task_wait(task, timeout);
-  WEFT__STORE(&task->source, NULL, RELAXED);
+  WEFT__STORE(&fiber->source, NULL, RELAXED);
   return status;
 }
 
-weft_status weft__wait_check(const weft_task *task, weft_duration timeout) {
-  if (timeout <= 0 || timeout == WEFT_UNINTERRUPTIBLE) return WEFT_OK;
-  if (!task) task = weft_task_current();
-  return task ? weft__scope_why(task->context->scope) : WEFT_OK;
+static bool owes_a_turn(weft_task *task) {
+  struct weft__fiber *fiber = weft__fiber_of(task);
+  struct weft__worker *worker = fiber->worker;
+  if (WEFT__LOAD(&worker->requests, RELAXED) & WEFT__YIELD && weft__forks_answer(task) &&
+      weft__is_outranked(worker)) {
+    return true;
+  }
+  if (++fiber->ready_waits % READY_WAITS_PER_TURN) return false;
+  if (worker->runtime->debug) return true;
+  return !weft__has_free_worker(worker->group) &&
+         (weft__has_own_work(worker) || weft__best_queued_rank(worker->group) < WEFT__RANKS);
+}
+
+weft_status weft__wait_begin(weft_task *task, weft_duration timeout) {
+  if (!task || timeout <= 0) return WEFT_OK;
+  if (owes_a_turn(task) && !weft__fiber_of(task)->cannot_wait && !weft__prepare_to_park(task)) {
+    weft__requeue(task, weft_task_group(task));
+  }
+  return timeout == WEFT_UNINTERRUPTIBLE ? WEFT_OK : weft__scope_why(weft__context_of(task)->scope);
 }
 
 static weft_status enlist_nowhere(void *arg, struct weft__waiter *waiter) {
@@ -134,7 +158,8 @@ static bool withdraw_from_nowhere(void *arg) {
 
 weft_status weft_sleep(weft_task *task, weft_duration duration) {
   static const struct weft__source source = {"a timer", enlist_nowhere, withdraw_from_nowhere};
-  if (duration <= 0) return weft__wait_check(task, WEFT_FOREVER);
+  WEFT_TRY(weft__resolve(&task));
+  if (duration <= 0) return weft__wait_begin(task, WEFT_FOREVER);
   weft_status status = weft__wait(task, weft__min(duration, WEFT_FOREVER), &source, NULL);
   return status == &expired ? WEFT_OK : status;
 }

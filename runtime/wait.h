@@ -21,9 +21,10 @@ struct weft__source {
 weft_status weft__wait(weft_task *task, weft_duration timeout, const struct weft__source *source,
                        void *arg);
 
-// What an interruptible wait would fail with at once, for calls that must not take their fast path
-// in a cancelled scope.
-weft_status weft__wait_check(const weft_task *task, weft_duration timeout);
+// For a wait that can take a fast path. `task` is the caller's, or NULL on an outside thread. Fails
+// as the wait would in a cancelled scope. A task whose waits are always ready yields here now and
+// then.
+weft_status weft__wait_begin(weft_task *task, weft_duration timeout);
 
 // A task goes on listening to its scope between waits. This stops that, before the scope ends.
 void weft__stop_listening(weft_task *task);

@@ -3,7 +3,7 @@
 #ifndef WEFT_RUNTIME_WAITER_H_
 #define WEFT_RUNTIME_WAITER_H_
 
-#include <weft/internal/job.h>
+#include "runtime/work.h"
 
 WEFT__BEGIN
 

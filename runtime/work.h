@@ -5,10 +5,26 @@
 #include <weft/internal/job.h>
 
 enum weft__work_kind {
-  WEFT__JOB,      // a struct weft__job
-  WEFT__SPAWNED,  // a struct weft__spawned
-  WEFT__RESUMED,  // a weft_task that had parked
+  WEFT__STOLEN_JOB,  // the `stolen` of a struct weft__slot
+  WEFT__QUEUED_JOB,  // its `queued`
+  WEFT__SPAWNED,     // a struct weft__spawned
+  WEFT__RESUMED,     // a struct weft__fiber whose task had parked
 };
+
+// The head of anything that a deque or queue holds.
+struct weft__work {
+  struct weft__work *next;
+  struct weft__work *last;
+  weft_group *group;
+  uint8_t kind;
+  uint8_t rank;    // its priority, 0 being the highest
+  uint8_t parts;   // of a spawned task's record
+  uint32_t modes;  // the floating-point modes that it starts in
+};
+
+static inline bool weft__is_job(const struct weft__work *work) {
+  return work->kind <= WEFT__QUEUED_JOB;
+}
 
 // A weft_priority, as an index.
 enum weft__rank { WEFT__HIGH, WEFT__NORMAL, WEFT__LOW, WEFT__RANKS };

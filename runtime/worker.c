@@ -1,19 +1,24 @@
 #include "runtime/worker.h"
 
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
 #include <weft/task.h>
 
 #include "runtime/forks.h"
-#include "runtime/group.h"
 #include "runtime/hooks.h"
 #include "runtime/inspect/deadlock.h"
 #include "runtime/inspect/overflow.h"
 #include "runtime/inspect/watch.h"
 #include "runtime/join.h"
+#include "runtime/lend.h"
+#include "runtime/preempt.h"
 #include "runtime/ready.h"
+#include "runtime/runtime.h"
 #include "runtime/search.h"
 #include "runtime/sleep.h"
-#include "runtime/spares.h"
 #include "runtime/spawned.h"
+#include "runtime/worker_index.h"
 
 // How long unstarted work waits for a parked task to end and free a stack.
 #define STACK_PATIENCE WEFT_SECOND
@@ -26,97 +31,165 @@ __attribute__((noinline)) struct weft__thread *weft__this_thread(void) {
 }
 
 weft_task *weft_task_current(void) {
-  struct weft__worker *worker = weft__this_thread()->worker;
-  return worker && worker->running && worker->running->context ? worker->running : NULL;
+  const struct weft__worker *worker = weft__this_thread()->worker;
+  struct weft__fiber *fiber = worker ? worker->running : NULL;
+  return fiber && fiber->context ? weft__first_free_slot(fiber) : NULL;
 }
 
-static weft_task *task_of(struct weft__work *work) {
-  return WEFT__CONTAINER(work, weft_task, work);
+static struct weft__fiber *fiber_of(struct weft__work *work) {
+  return WEFT__CONTAINER(work, struct weft__fiber, work);
 }
 
-static void switch_to(struct weft__worker *worker, struct weft__fiber *from, weft_task *to) {
-  WEFT__STORE(&worker->running, to, RELAXED);
+// Requests may have come while another fiber ran, so the new one's first fork looks for them.
+static void switch_to(struct weft__worker *worker, struct weft__stack *from,
+                      struct weft__fiber *to) {
   if (to) {
-    to->head.forks = &worker->forks;
+    to->worker = worker;
     WEFT__STORE(&to->work.group, worker->group, RELAXED);
+    WEFT__STORE(&to->signal, 1, RELAXED);
   }
-  weft__fiber_switch(from, to ? &to->fiber : &worker->home);
+  WEFT__STORE(&worker->running, to, RELEASE);  // pairs with weft__running_on
+  weft__stack_switch(from, to ? &to->stack : &worker->own_stack);
 }
 
 static void finish_handover(struct weft__worker *worker) {
   struct weft__handover handover = worker->handover;
-  worker->handover.task = NULL;
-  if (handover.task) handover.then(handover.task, handover.arg);
+  worker->handover.fiber = NULL;
+  if (handover.fiber) handover.then(handover.fiber, handover.arg);
 }
 
 // `to` is NULL for the thread's own stack.
-static void leave(weft_task *task, weft_task *to, weft__after_leaving then, void *arg) {
-  struct weft__worker *worker = weft__worker_of(task);
-  worker->handover = (struct weft__handover){task, then, arg};
-  switch_to(worker, &task->fiber, to);
-  finish_handover(weft__worker_of(task));
+static void leave(struct weft__fiber *fiber, struct weft__fiber *to, weft__after_leaving then,
+                  void *arg) {
+  struct weft__worker *worker = fiber->worker;
+  worker->handover = (struct weft__handover){then ? fiber : NULL, then, arg};
+  switch_to(worker, &fiber->stack, to);
+  finish_handover(fiber->worker);
 }
 
-void weft__worker_enter(struct weft__worker *worker, weft_task *task) {
-  switch_to(worker, &worker->home, task);
+void weft__worker_enter(struct weft__worker *worker, struct weft__fiber *fiber) {
+  switch_to(worker, &worker->own_stack, fiber);
   finish_handover(worker);
 }
 
+static struct weft__fiber *take_joiner(struct weft__fiber *fiber) {
+  struct weft__fiber *joiner = fiber->joiner;
+  fiber->joiner = NULL;
+  return joiner;
+}
+
+static void step_off(struct weft__fiber *fiber, struct weft__fiber *to, weft__after_leaving then,
+                     void *arg) {
+  weft__index_release(fiber->worker);
+  weft__watch_task(fiber, WEFT__TRACE_PARK);
+  leave(fiber, to, then, arg);
+  weft__set_rank(fiber->worker, fiber->context->rank);
+  weft__watch_task(fiber, WEFT__TRACE_RESUME);
+}
+
 void weft__suspend(weft_task *task, weft__after_leaving then, void *arg) {
-  struct weft__worker *worker = weft__worker_of(task);
-  weft__forks_publish(worker);
-  task->work.rank = task->context->rank;
+  struct weft__fiber *fiber = weft__fiber_of(task), *to = take_joiner(fiber);
+  struct weft__worker *worker = fiber->worker;
+  weft__forks_queue(task);
+  fiber->work.rank = fiber->context->rank;
+  fiber->ready_waits = 0;
   WEFT__STORE(&worker->parks, worker->parks + 1, RELAXED);
-  weft__watch_task(task, WEFT__TRACE_PARK);
-  if (worker->is_seat) weft__lookout_arm(worker->runtime);
-  leave(task, worker->is_seat ? NULL : weft__spare_take(worker), then, arg);
-  weft__watch_task(task, WEFT__TRACE_RESUME);
+  if (worker->is_guest) weft__lookout_arm(worker->runtime);
+  step_off(fiber, to || worker->is_guest ? to : weft__spare_take(worker), then, arg);
+}
+
+// What a task takes along when it leaves its thread.
+struct luggage {
+  struct weft__locals locals;
+  struct weft__hook_state hooks;
+};
+
+static void pack(weft_task *task, struct luggage *luggage) {
+  weft__locals_take(&luggage->locals, weft__worker_of(task)->group->modes);
+  weft__hooks_park(task, &luggage->hooks);
+}
+
+static void unpack(weft_task *task, const struct luggage *luggage) {
+  weft__hooks_resume(task, &luggage->hooks);
+  weft__locals_put(&luggage->locals);
 }
 
 void weft__park(weft_task *task, weft__after_leaving then, void *arg) {
-  struct weft__locals locals;
-  struct weft__hook_state hooks;
-  weft__locals_take(&locals);
-  weft__hooks_park(task, &hooks);
+  struct luggage luggage;
+  pack(task, &luggage);
   weft__suspend(task, then, arg);
-  weft__hooks_resume(task, &hooks);
-  weft__locals_put(&locals);
+  unpack(task, &luggage);
 }
 
-static struct weft__work *next_work(struct weft__worker *worker) {
-  if (!worker->is_seat) return weft__find_work(worker);
+void weft__help_with(weft_task *task, struct weft__work *job) {
+  struct weft__fiber *fiber = weft__fiber_of(task), *helper = weft__spare_take(fiber->worker);
+  struct luggage luggage;
+  pack(task, &luggage);
+  fiber->worker->assigned = job;
+  helper->joiner = fiber;
+  step_off(fiber, helper, NULL, NULL);
+  unpack(task, &luggage);
+}
+
+static struct weft__work *next_work(const struct weft__fiber *fiber) {
+  struct weft__worker *worker = fiber->worker;
+  if (!worker->is_guest && !fiber->joiner) return weft__find_work(worker);
   struct weft__work *work = worker->assigned;
   worker->assigned = NULL;
   return work;
 }
 
-static void become_spare(weft_task *task, void *worker) {
-  weft__spare_put(worker, task);
+static void become_spare(struct weft__fiber *fiber, void *worker) {
+  weft__spare_put(worker, fiber);
 }
 
-void weft__worker_loop(struct weft__fiber *fiber) {
-  weft__fiber_begin(fiber);
-  weft_task *task = WEFT__CONTAINER(fiber, weft_task, fiber);
-  finish_handover(weft__worker_of(task));
+void weft__worker_loop(struct weft__stack *stack) {
+  weft__stack_begin(stack);
+  struct weft__fiber *fiber = WEFT__CONTAINER(stack, struct weft__fiber, stack);
+  finish_handover(fiber->worker);
   for (;;) {
-    struct weft__worker *worker = weft__worker_of(task);
-    struct weft__work *work = task->origin = next_work(worker);
+    struct weft__work *work = fiber->origin = next_work(fiber);
     if (!work || work->kind == WEFT__RESUMED) {
-      leave(task, work ? task_of(work) : NULL, become_spare, worker);
-    } else if (work->kind == WEFT__JOB) {
-      weft__job_run(task, WEFT__CONTAINER(work, struct weft__job, work));
+      leave(fiber, work ? fiber_of(work) : take_joiner(fiber), become_spare, fiber->worker);
+    } else if (weft__is_job(work)) {
+      weft__job_run(fiber, work);
     } else {
-      weft__spawned_run(task, WEFT__CONTAINER(work, struct weft__spawned, work));
+      weft__spawned_run(fiber, WEFT__CONTAINER(work, struct weft__spawned, work));
     }
   }
 }
 
 void weft__abandon(struct weft__work *work) {
-  if (work->kind == WEFT__JOB) {
-    weft_event_set(&WEFT__CONTAINER(work, struct weft__job, work)->done, &weft__no_stack);
+  if (weft__is_job(work)) {
+    weft__job_abandon(work);
   } else {
     weft__spawned_skip(WEFT__CONTAINER(work, struct weft__spawned, work), &weft__no_stack);
   }
+}
+
+void weft__exit_child(void) {
+  fputs("weft: a task went on in the child of its fork(), which must call exec or _exit\n", stderr);
+  _exit(EXIT_FAILURE);
+}
+
+// An outside thread has a caller to give an error to.
+void weft__end_in_child(struct weft__fiber *fiber) {
+  if (fiber->worker->is_guest && !fiber->worker->runtime->debug) leave(fiber, NULL, NULL, NULL);
+  weft__exit_child();
+}
+
+// The child's one thread is an outside thread, whichever stack it is on.
+static void become_outsider(void) {
+  struct weft__thread *thread = weft__this_thread();
+  struct weft__fiber *fiber = thread->worker ? thread->worker->running : NULL;
+  *thread = (struct weft__thread){0};
+  if (!fiber) return;
+  fiber->extent = 0;
+  weft__forks_poison(fiber);
+}
+
+__attribute__((constructor)) static void watch_forks(void) {
+  pthread_atfork(NULL, NULL, become_outsider);
 }
 
 // With no stack to run the loop on, a worker can still resume parked tasks, which free theirs when
@@ -126,7 +199,7 @@ static void serve_without_stack(struct weft__worker *worker, int64_t *stalled_si
   if (!work) return;
   if (work->kind == WEFT__RESUMED) {
     *stalled_since = 0;
-    weft__worker_enter(worker, task_of(work));
+    weft__worker_enter(worker, fiber_of(work));
     return;
   }
   int64_t now = weft__now();
@@ -144,12 +217,13 @@ void *weft__worker_main(void *arg) {
   *weft__this_thread() = (struct weft__thread){worker, worker->runtime};
   char signal_stack[WEFT__SIGNAL_STACK_SIZE];
   bool owns_signal_stack = weft__signal_stack_begin(signal_stack);
+  weft__set_modes(worker->group->modes);
   weft__group_enter(worker->group);
-  weft__wait_for_wake(worker->group);
+  weft__wait_for_wake(worker);
   weft__watch_worker(worker, WEFT__TRACE_WAKE, NULL);
   worker->searching = true;
-  for (int64_t stalled_since = 0; !weft__group_is_stopping(worker->group);) {
-    weft_task *spare = weft__spare_take(worker);
+  for (int64_t stalled_since = 0; !weft__worker_is_ending(worker);) {
+    struct weft__fiber *spare = weft__spare_take(worker);
     if (spare) {
       stalled_since = 0;
       weft__worker_enter(worker, spare);
@@ -159,5 +233,6 @@ void *weft__worker_main(void *arg) {
   }
   weft__group_leave(worker->group);
   if (owns_signal_stack) weft__signal_stack_end();
+  if (worker->retired) weft__worker_vacate(worker);
   return NULL;
 }

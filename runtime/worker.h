@@ -7,60 +7,28 @@
 
 #include "runtime/deque.h"
 #include "runtime/fiber.h"
-#include "runtime/inspect/registry.h"
+#include "runtime/locals.h"
 #include "runtime/stream.h"
-#include "runtime/system.h"
-#include "runtime/waiter.h"
-#include "runtime/work.h"
 
-// What a task shares with its forks and hands down to its children. It never changes, and lives in
-// the frame that started the task or opened the scope.
-struct weft__context {
-  weft_scope *scope;
-  struct weft__owner *owner;
-  const char *name;
-  void *local;
-  uint8_t rank;
-  void *catcher;  // see weft__catcher
+// Runs on the next fiber, once `fiber` is off its thread: only then may anyone resume it.
+typedef void (*weft__after_leaving)(struct weft__fiber *fiber, void *arg);
+
+// What others want of a worker. It hears of them at its task's next fork; see forks.h.
+enum weft__request {
+  WEFT__ASKED = 1,    // a thief wants its private forks; set at `asked_at`
+  WEFT__WATCHED = 2,  // workers are asleep, so new work must be announced; see sleep.h
+  WEFT__YIELD = 4,    // other work may deserve its core; see preempt.h
+  WEFT__FENCED = 8,   // for good: there is no heavy barrier, so every fork is published at once
 };
 
-// The pointer that a task function gets is its fiber's header. Only the fiber's thread writes it.
-struct weft_task {
-  struct weft__task_head head;
-  const struct weft__context *context;  // NULL between tasks
-  struct weft__work work;               // links it into a queue, or a list of spares
-  struct weft__fiber fiber;
-  int hook_count;             // how many hooks there were when the task started
-  const char *cannot_wait;    // see weft_task_forbid_waits
-  const char *waits_for;      // see weft_task_describe_waits
-  struct weft__work *origin;  // the job or spawned task that it runs
-
-  // Where the fiber's last lease was. Going back there keeps those cache lines on its core.
-  uint32_t last_slot;
-  uint32_t last_claim;
-
-  // See wait.c.
-  struct weft__waiter waiter;
-  weft_scope *listens_to;
-  struct weft__alarm *cancel_alarm;
-  const struct weft__source *source;  // while it waits
-  void *source_arg;
-  weft_duration timeout;
-
-  struct weft__listing listing;
-};
-
-// Snapshots read the context, so a watch point must follow before the old one dies.
-static inline void weft__set_context(weft_task *task, const struct weft__context *context) {
-  WEFT__STORE(&task->context, context, RELEASE);  // pairs with a snapshot's load
-}
-
-// Runs on the next fiber, once `task` is off its thread: only then may anyone resume it.
-typedef void (*weft__after_leaving)(weft_task *task, void *arg);
+// Whose thread uses a worker's record. Those past the group's `worker_count` change hands.
+enum weft__occupant { WEFT__VACANT, WEFT__REGULAR, WEFT__SPARE, WEFT__GUEST };
 
 struct weft__worker {
   // Shared with thieves; see forks.h.
-  struct weft__forks forks;
+  struct weft__fiber *running;  // NULL on the thread's own stack
+  uint32_t requests;
+  uint32_t rank;  // of its task, or WEFT__NORMAL if it has none
   int64_t asked_at;
 
   // Shared with thieves; see ready.h.
@@ -68,35 +36,48 @@ struct weft__worker {
   struct weft__work *next;
   int64_t next_seen_at;
 
+  // Others rarely touch these.
+  alignas(WEFT__LINE) uint32_t occupant;
+  uint32_t readers;      // see weft__read_begin
+  uint32_t aside;        // see preempt.c
+  uint32_t index_taken;  // some thread has the index that is this record's position
+
   // The rest is written only by the worker's thread.
-  alignas(WEFT__LINE) weft_group *group;
+  weft_group *group;
   weft_runtime *runtime;
-  weft_task *running;  // NULL on the thread's own stack
   struct weft__handover {
-    weft_task *task;
+    struct weft__fiber *fiber;
     weft__after_leaving then;
     void *arg;
   } handover;
   struct weft__work *spares;
   int spare_count;
-  int index;
+  int position;  // in the group's array
+  int index;     // what weft_task_worker gave its task, or -1
+  int home;      // the range of a loop that it takes first
   bool searching;
-  bool is_seat;                 // it has no thread: outside threads take turns; see guest.h
-  struct weft__work *assigned;  // what the guest in the seat came to run
+  bool is_guest;  // an outside thread that came to run `assigned`; see guest.h
+  bool retired;   // a spare thread that is no longer needed
+  bool has_thread;
+  struct weft__work *assigned;
   uint8_t rank_turn;
   uint8_t source_turn[WEFT__RANKS];
   unsigned picks;
   unsigned pops;
   struct weft__stream stream;
-  uint64_t parks;  // these two are read by snapshots
+  int64_t undisturbed_until;  // these two are for preempt.c
+  weft_duration slice;
+  uint32_t takes;  // from the group's queues; others read this and the next three
+  uint32_t answers;
+  uint64_t parks;
   uint64_t steals;
   uint32_t random;
-  struct weft__fiber home;  // the thread's own stack
+  struct weft__stack own_stack;
   pthread_t thread;
 };
 
 static inline struct weft__worker *weft__worker_of(const weft_task *task) {
-  return WEFT__CONTAINER(task->head.forks, struct weft__worker, forks);
+  return weft__fiber_of(task)->worker;
 }
 
 // What a thread is to Weft: all zero for an outside thread.
@@ -112,17 +93,29 @@ struct weft__thread *weft__this_thread(void);
 void *weft__worker_main(void *arg);
 
 // The loop: the body of every fiber.
-void weft__worker_loop(struct weft__fiber *fiber);
+void weft__worker_loop(struct weft__stack *stack);
 
-// From the thread's own stack: runs `task`, a spare or a resumed one, until the worker comes home.
-void weft__worker_enter(struct weft__worker *worker, weft_task *task);
+// From the thread's own stack: runs `fiber`, a spare or a resumed one, until the worker comes home.
+void weft__worker_enter(struct weft__worker *worker, struct weft__fiber *fiber);
 
 // Takes the task off its worker, and returns when something has resumed it. weft__park also calls
 // the hooks and carries the thread's locals.
 void weft__suspend(weft_task *task, weft__after_leaving then, void *arg);
 void weft__park(weft_task *task, weft__after_leaving then, void *arg);
 
+// Runs `job` on a spare fiber, which the worker must have, and returns on this thread when it has
+// ended or parked.
+void weft__help_with(weft_task *task, struct weft__work *job);
+
 // Fails unstarted work for which there is no stack.
 void weft__abandon(struct weft__work *work);
+
+// In the child of a fork() that the fiber's task made, the rest of the work is the parent's.
+__attribute__((noreturn)) void weft__end_in_child(struct weft__fiber *fiber);
+__attribute__((noreturn)) void weft__exit_child(void);
+
+static inline void weft__end_if_in_child(struct weft__fiber *fiber) {
+  if (WEFT__RARELY(!fiber->extent)) weft__end_in_child(fiber);
+}
 
 #endif

@@ -3,6 +3,8 @@
 #include <string.h>
 #include <weft/task.h>
 
+#include "runtime/fiber.h"
+
 void weft__run_set(struct weft__run *run, const weft_values *values) {
   memset((void *)run->promised, 0, sizeof run->promised);
   run->values.count = values ? values->count : 0;
@@ -59,6 +61,16 @@ weft_status weft__run_scope(const struct weft__run *run, weft_fn body, void *arg
   return weft__is_stop(status) || status == weft_cancelled(run->task) ? WEFT_OK : status;
 }
 
+uint64_t weft__run_mark(const struct weft__run *run) {
+  return weft__fiber_of(run->task)->claims.next_serial;
+}
+
+weft_status weft__run_release_if_failed(const struct weft__run *run, uint64_t mark,
+                                        weft_status outcome) {
+  if (outcome) weft__claims_release_since(run->task, mark);
+  return outcome;
+}
+
 struct call {
   struct weft__run *run;
   const struct weft__step *step;
@@ -67,8 +79,10 @@ struct call {
 
 static weft_status call_in_place(weft_task *task, void *arg) {
   struct call *call = arg;
+  const uint64_t mark = weft__run_mark(call->run);
   call->outcome = weft_move(task, call->run->place.group);
   if (!call->outcome) call->outcome = call->step->run(call->run, call->step);
+  weft__run_release_if_failed(call->run, mark, call->outcome);
   return WEFT_OK;
 }
 

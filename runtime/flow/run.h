@@ -55,6 +55,11 @@ weft_status weft__run_settle(struct weft__run *run);
 // than a cancellation.
 weft_status weft__run_scope(const struct weft__run *run, weft_fn body, void *arg);
 
+// A flow's step or branch that fails releases what it has taken since its mark.
+uint64_t weft__run_mark(const struct weft__run *run);
+weft_status weft__run_release_if_failed(const struct weft__run *run, uint64_t mark,
+                                        weft_status outcome);
+
 // Calls the step at the run's place. The run must be settled.
 weft_status weft__run_on_host(struct weft__run *run, const struct weft__step *step);
 

@@ -4,6 +4,7 @@
 #include <weft/submit.h>
 
 #include "runtime/flow/run.h"
+#include "runtime/submit.h"
 
 // A started flow and its result. It is on the heap, with two owners, only for ensure_started.
 struct root {
@@ -42,11 +43,12 @@ static weft_status wait_for(weft_task *task, struct root *root) {
   weft_runtime *runtime = weft_group_runtime(group);
   if (task && weft_task_runtime(task) == runtime) return weft_scope_run(task, run_root, root, NULL);
   const weft_options options = opening(group, root->flow);
-  return weft_run(runtime, run_root, root, &options);
+  return weft__run_for(task, runtime, run_root, root, &options);
 }
 
 weft_status weft_flow_sync_wait(weft_task *task, weft_group *group, weft_flow *flow,
                                 weft_values *values) {
+  if (!task) task = weft_task_current();
   struct root root = {.flow = flow, .place.group = task && !group ? weft_task_group(task) : group};
   const weft_status status = wait_for(task, &root);
   weft_flow_drop(flow);

@@ -22,6 +22,7 @@ static weft_status run_branch(weft_task *task, void *arg, size_t index) {
   struct fan *fan = arg;
   struct weft__run *run = &fan->runs[index];
   run->task = task;
+  const uint64_t mark = weft__run_mark(run);
   weft__run_flow(run, fan->step->branches[index]);
   if (!weft__run_close(run)) return WEFT_OK;
   weft_status none = WEFT_OK;
@@ -29,6 +30,7 @@ static weft_status run_branch(weft_task *task, void *arg, size_t index) {
     atomic_compare_exchange_strong_explicit(&fan->first_error, &none, run->outcome,
                                             memory_order_relaxed, memory_order_relaxed);
   weft_cancel(task);
+  weft__run_release_if_failed(run, mark, run->outcome);
   return WEFT_OK;
 }
 

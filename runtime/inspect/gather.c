@@ -3,6 +3,7 @@
 #include "runtime/inspect/output.h"
 #include "runtime/inspect/snapshot.h"
 #include "runtime/inspect/watch.h"
+#include "runtime/join.h"
 #include "runtime/pool.h"
 #include "runtime/runtime.h"
 #include "runtime/sleep.h"
@@ -49,7 +50,7 @@ static size_t count_queued(weft_group *group) {
     }
   }
   if (count) weft__notify(group);
-  for (int i = 0; i <= group->worker_count; i++) {
+  for (int i = 0; i < weft__worker_limit(group); i++) {
     const struct weft__worker *worker = &group->workers[i];
     int64_t length =
         WEFT__LOAD(&worker->deque.bottom, RELAXED) - WEFT__LOAD(&worker->deque.top, RELAXED);
@@ -68,7 +69,7 @@ static void add_group(struct weft__snapshot *snapshot, weft_group *group) {
   view->workers = (size_t)group->worker_count;
   if (snapshot->extent == WEFT__WAITS_ONLY) return;
   view->queued = count_queued(group);
-  for (int i = 0; i <= group->worker_count; i++) {
+  for (int i = 0; i < weft__worker_limit(group); i++) {
     view->parks += WEFT__LOAD(&group->workers[i].parks, RELAXED);
     view->steals += WEFT__LOAD(&group->workers[i].steals, RELAXED);
   }
@@ -123,54 +124,56 @@ static bool is_parked(const struct weft__waiter *waiter) {
 }
 
 static void note_wait(struct weft__snapshot *snapshot, struct weft__task_view *view,
-                      const weft_task *task) {
+                      const struct weft__fiber *fiber) {
   view->state = WEFT__IS_PARKED;
   view->has_waiter = true;
-  view->changes = WEFT__LOAD(&task->listing.changes, RELAXED);
+  view->changes = WEFT__LOAD(&fiber->listing.changes, RELAXED);
   snapshot->parked_stack_bytes +=
-      (size_t)(task->fiber.bottom + task->fiber.size - (char *)task->fiber.saved);
-  if (!task->source) return;
-  view->waits_for = weft__snapshot_keep_text(snapshot, weft__waits_for(task));
-  view->awaits = weft__pool_of_source(task->source);
-  if (!view->awaits) view->awaits = weft__event_of_wait(task->source, task->source_arg);
-  if (!view->awaits) view->awaits = task->source_arg;
-  view->has_deadline = task->timeout < WEFT_FOREVER ||
-                       (task->timeout == WEFT_FOREVER &&
-                        has_deadline(task->context->scope, snapshot->groups.at[view->group].owner));
+      (size_t)(fiber->stack.bottom + fiber->stack.size - (char *)fiber->stack.saved);
+  if (!fiber->source) return;
+  view->waits_for = weft__snapshot_keep_text(snapshot, weft__waits_for(fiber));
+  view->awaits = weft__pool_of_source(fiber->source);
+  if (!view->awaits) view->awaits = weft__event_of_wait(fiber->source, fiber->source_arg);
+  if (!view->awaits) view->awaits = fiber->source_arg;
+  view->has_deadline =
+      fiber->timeout < WEFT_FOREVER ||
+      (fiber->timeout == WEFT_FOREVER &&
+       has_deadline(fiber->context->scope, snapshot->groups.at[view->group].owner));
 }
 
-static bool is_running(const weft_task *task, const weft_group *group) {
-  for (int i = 0; i <= group->worker_count; i++) {
-    if (WEFT__LOAD(&group->workers[i].running, RELAXED) == task) return true;
+static bool is_running(const struct weft__fiber *fiber, const weft_group *group) {
+  for (int i = 0; i < weft__worker_limit(group); i++) {
+    if (WEFT__LOAD(&group->workers[i].running, RELAXED) == fiber) return true;
   }
   return false;
 }
 
-static void add_fiber(struct weft__snapshot *snapshot, const weft_task *task) {
+static void add_fiber(struct weft__snapshot *snapshot, const struct weft__fiber *fiber) {
   snapshot->stacks++;
-  snapshot->stack_bytes += task->fiber.size;
+  snapshot->stack_bytes += fiber->stack.size;
   // Pairs with weft__set_context.
-  const struct weft__context *context = WEFT__LOAD(&task->context, ACQUIRE);
+  const struct weft__context *context = WEFT__LOAD(&fiber->context, ACQUIRE);
   if (!context) return;
-  const weft_group *group = WEFT__LOAD(&task->work.group, RELAXED);
+  const weft_group *group = WEFT__LOAD(&fiber->work.group, RELAXED);
   struct weft__task_view *view = add_task(snapshot, group, context->name);
   if (!view) return;
-  view->id = task->listing.id;
+  view->id = fiber->listing.id;
   view->rank = context->rank;
-  view->owner = context->owner;
-  view->is_job = task->origin->kind == WEFT__JOB;
+  view->owner = fiber->root;
+  view->is_job = weft__is_job(fiber->origin);
   if (view->is_job) {
-    view->holds_up[0] = &WEFT__CONTAINER(task->origin, struct weft__job, work)->done;
+    view->holds_up[0] = weft__slot_of_job(fiber->origin);
   } else {
-    note_what_it_holds_up(view, WEFT__CONTAINER(task->origin, struct weft__spawned, work));
+    note_what_it_holds_up(view, WEFT__CONTAINER(fiber->origin, struct weft__spawned, work));
   }
-  if (is_parked(&task->waiter)) {
-    note_wait(snapshot, view, task);
-  } else if (is_running(task, group)) {
+  const struct weft__source *source = WEFT__LOAD(&fiber->source, RELAXED);
+  if (is_parked(&fiber->waiter)) {
+    note_wait(snapshot, view, fiber);
+  } else if (is_running(fiber, group)) {
     view->state = WEFT__IS_RUNNING;
-  } else if (WEFT__LOAD(&task->source, RELAXED) == &weft__blocking_source) {
+  } else if (source == &weft__blocking_source || source == &weft__join_source) {
     view->state = WEFT__IS_PARKED;
-    view->waits_for = weft__snapshot_keep_text(snapshot, weft__blocking_source.name);
+    view->waits_for = weft__snapshot_keep_text(snapshot, source->name);
   } else {
     view->state = WEFT__IS_READY;
   }
@@ -227,7 +230,7 @@ static void add_pool(struct walk *walk, const weft_pool *pool) {
   // No cycle goes through a pool that nobody waits for.
   if (snapshot->extent == WEFT__WAITS_ONLY && !waiters) return;
   for (uint32_t slot = 0; !walk->cursor.removed && slot < pool->size; slot++, pace(walk)) {
-    const void *owner = WEFT__LOAD(&pool->slots[slot].owner, RELAXED);
+    const void *owner = WEFT__LOAD(&pool->slots[slot].root, RELAXED);
     struct weft__holding *holding = owner ? WEFT__APPEND(snapshot, snapshot->holdings) : NULL;
     if (holding) *holding = (struct weft__holding){index, owner};
   }
@@ -235,7 +238,7 @@ static void add_pool(struct walk *walk, const weft_pool *pool) {
 
 static bool is_unchanged(const struct weft__task_view *view, const struct weft__listing *fiber) {
   return fiber && fiber->id == view->id &&
-         is_parked(&WEFT__CONTAINER(fiber, weft_task, listing)->waiter) &&
+         is_parked(&WEFT__CONTAINER(fiber, struct weft__fiber, listing)->waiter) &&
          WEFT__LOAD(&fiber->changes, RELAXED) == view->changes;
 }
 
@@ -273,7 +276,7 @@ void weft__snapshot_gather(struct weft__snapshot *snapshot) {
     for (int i = 0; (group = weft_runtime_group(runtime, i)); i++) add_group(snapshot, group);
   }
   for (weft__cursor_rewind(cursor, WEFT__FIBERS); (at = weft__cursor_next(cursor)); pace(&walk)) {
-    add_fiber(snapshot, WEFT__CONTAINER(at, weft_task, listing));
+    add_fiber(snapshot, WEFT__CONTAINER(at, struct weft__fiber, listing));
   }
   const size_t started = snapshot->tasks.count;
   snapshot->last_id = cursor->newest;

@@ -36,24 +36,24 @@ static void say_number(size_t number) {
   say(first);
 }
 
-static void report(const weft_task *task) {
-  const char *name = task->context ? task->context->name : NULL;
+static void report(const struct weft__fiber *fiber) {
+  const char *name = fiber->context ? fiber->context->name : NULL;
   say("weft: stack overflow in task #");
-  say_number(task->listing.id);
+  say_number(fiber->listing.id);
   if (name) {
     say(" \"");
     say(name);
     say("\"");
   }
   say(" on ");
-  say(task->work.group->name);
+  say(fiber->work.group->name);
   say(": its stack is ");
-  say_number(task->fiber.size >> 10);
+  say_number(fiber->stack.size >> 10);
   say(" KiB; see weft_runtime_options.stack_size\n");
 }
 
-static bool is_in_guard(const weft_task *task, const void *address) {
-  return task && (uintptr_t)task->fiber.bottom - 1 - (uintptr_t)address < WEFT__GUARD_SIZE;
+static bool is_in_guard(const struct weft__fiber *fiber, const void *address) {
+  return fiber && (uintptr_t)fiber->stack.bottom - 1 - (uintptr_t)address < WEFT__GUARD_SIZE;
 }
 
 static void hand_on(int signal, siginfo_t *info, void *context) {
@@ -77,7 +77,7 @@ static void on_fault(int signal, siginfo_t *info, void *context) {
   if (worker && info->si_code > 0) {
     // A task that is leaving its thread is no longer `running`, but is still on its stack.
     if (is_in_guard(worker->running, info->si_addr)) report(worker->running);
-    if (is_in_guard(worker->handover.task, info->si_addr)) report(worker->handover.task);
+    if (is_in_guard(worker->handover.fiber, info->si_addr)) report(worker->handover.fiber);
   }
   *libc.error_number() = saved;
   hand_on(signal, info, context);

@@ -14,16 +14,11 @@ static struct weft__cursor *cursors;
 
 // For tools/gdb/weft.py, which then needs no debugging information. It names these in order.
 __attribute__((used)) const size_t weft__layout[] = {
-    WEFT__FIBERS * sizeof *weft__lists,
-    offsetof(struct weft__listing, id),
-    offsetof(weft_task, listing),
-    offsetof(weft_task, context),
-    offsetof(weft_task, head.forks),
-    offsetof(weft_task, fiber.saved),
-    offsetof(weft_task, source),
-    offsetof(weft_task, waits_for),
-    offsetof(struct weft__context, name),
-    offsetof(struct weft__worker, running) - offsetof(struct weft__worker, forks),
+    WEFT__FIBERS * sizeof *weft__lists,    offsetof(struct weft__listing, id),
+    offsetof(struct weft__fiber, listing), offsetof(struct weft__fiber, context),
+    offsetof(struct weft__fiber, worker),  offsetof(struct weft__fiber, stack.saved),
+    offsetof(struct weft__fiber, source),  offsetof(struct weft__fiber, waits_for),
+    offsetof(struct weft__context, name),  offsetof(struct weft__worker, running),
 };
 
 void weft__registry_lock(void) {

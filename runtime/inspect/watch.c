@@ -5,6 +5,7 @@
 
 #include "runtime/group.h"
 #include "runtime/inspect/output.h"
+#include "runtime/join.h"
 #include "runtime/spawned.h"
 #include "runtime/wait.h"
 
@@ -29,16 +30,16 @@ void weft__await_thaw(void) {
   }
 }
 
-const char *weft__waits_for(const weft_task *task) {
-  if (!task->source) return NULL;
-  return task->waits_for ? task->waits_for : task->source->name;
+const char *weft__waits_for(const struct weft__fiber *fiber) {
+  if (!fiber->source) return NULL;
+  return fiber->waits_for ? fiber->waits_for : fiber->source->name;
 }
 
 const char *weft_task_describe_waits(weft_task *task, const char *what) {
   if (!task) task = weft_task_current();
   if (!task) return NULL;
-  const char *before = task->waits_for;
-  task->waits_for = what;
+  const char *before = weft__fiber_of(task)->waits_for;
+  weft__fiber_of(task)->waits_for = what;
   return before;
 }
 
@@ -46,28 +47,29 @@ static struct weft__trace_event event_on(const struct weft__worker *worker,
                                          enum weft__trace_kind kind) {
   struct weft__trace_event event = {
       .key = worker,
-      .index = (int16_t)(worker->is_seat ? WEFT__SEAT : worker->index),
+      .index = (int16_t)(worker->position == worker->group->worker_count ? WEFT__SEAT
+                                                                         : worker->position),
       .kind = (uint8_t)kind};
   weft__copy_text(event.row, sizeof event.row, worker->group->name);
   return event;
 }
 
 // A task that is ending has no context any more.
-static const char *name_of(const weft_task *task) {
-  if (task->origin->kind == WEFT__JOB) {
-    return WEFT__CONTAINER(task->origin, struct weft__job, work)->context->name;
+static const char *name_of(const struct weft__fiber *fiber) {
+  if (weft__is_job(fiber->origin)) {
+    return weft__slot_of_job(fiber->origin)->context->name;
   }
-  return WEFT__CONTAINER(task->origin, struct weft__spawned, work)->name;
+  return WEFT__CONTAINER(fiber->origin, struct weft__spawned, work)->name;
 }
 
-void weft__note_task(weft_task *task, enum weft__trace_kind kind) {
+void weft__note_task(struct weft__fiber *fiber, enum weft__trace_kind kind) {
   weft__await_thaw();
-  WEFT__STORE(&task->listing.changes, task->listing.changes + 1, RELAXED);
+  WEFT__STORE(&fiber->listing.changes, fiber->listing.changes + 1, RELAXED);
   if (!(WEFT__LOAD(&weft__watchers, RELAXED) & WEFT__TRACING)) return;
-  struct weft__trace_event event = event_on(weft__worker_of(task), kind);
-  event.task = task->listing.id;
-  const char *name = name_of(task);
-  if (kind == WEFT__TRACE_PARK) name = task->source ? weft__waits_for(task) : "its turn";
+  struct weft__trace_event event = event_on(fiber->worker, kind);
+  event.task = fiber->listing.id;
+  const char *name = name_of(fiber);
+  if (kind == WEFT__TRACE_PARK) name = fiber->source ? weft__waits_for(fiber) : "its turn";
   weft__copy_text(event.name, sizeof event.name, name);
   weft__trace_record(&event);
 }
@@ -75,6 +77,6 @@ void weft__note_task(weft_task *task, enum weft__trace_kind kind) {
 void weft__note_worker(const struct weft__worker *worker, enum weft__trace_kind kind,
                        const struct weft__worker *victim) {
   struct weft__trace_event event = event_on(worker, kind);
-  if (victim) event.victim = victim->index;
+  if (victim) event.victim = victim->position;
   weft__trace_record(&event);
 }

@@ -11,6 +11,7 @@
 
 #include "runtime/inspect/trace.h"
 
+struct weft__fiber;
 struct weft__worker;
 
 // Above these, the word counts thaws.
@@ -28,7 +29,7 @@ void weft__freeze(void);
 void weft__thaw(void);
 
 __attribute__((cold)) void weft__await_thaw(void);
-__attribute__((cold)) void weft__note_task(weft_task *task, enum weft__trace_kind kind);
+__attribute__((cold)) void weft__note_task(struct weft__fiber *fiber, enum weft__trace_kind kind);
 __attribute__((cold)) void weft__note_worker(const struct weft__worker *worker,
                                              enum weft__trace_kind kind,
                                              const struct weft__worker *victim);
@@ -44,8 +45,8 @@ WEFT__INLINE void weft__watch_point(void) {
 
 // These two are also events in a trace.
 
-WEFT__INLINE void weft__watch_task(weft_task *task, enum weft__trace_kind kind) {
-  if (weft__is_watched()) weft__note_task(task, kind);
+WEFT__INLINE void weft__watch_task(struct weft__fiber *fiber, enum weft__trace_kind kind) {
+  if (weft__is_watched()) weft__note_task(fiber, kind);
 }
 
 WEFT__INLINE void weft__watch_worker(const struct weft__worker *worker, enum weft__trace_kind kind,
@@ -54,6 +55,6 @@ WEFT__INLINE void weft__watch_worker(const struct weft__worker *worker, enum wef
 }
 
 // A noun for what the task is waiting for, or NULL. It must be the caller, or be frozen.
-const char *weft__waits_for(const weft_task *task);
+const char *weft__waits_for(const struct weft__fiber *fiber);
 
 #endif

@@ -27,7 +27,7 @@ class Gdb : public testing::Test {
     EXPECT_THAT(output, ContainsRegex("\"asker\": waits for a reply\n(  #[^\n]*\n)+"
                                       "  #[0-9 ]+ await_reply[^\n]* at [^\n]*parked.c:10\n"
                                       "  #[0-9 ]+ ask at [^\n]*\n(  #[^\n]*\n)+"
-                                      "  #[0-9 ]+ weft.*fiber_entry"));
+                                      "  #[0-9 ]+ weft.*stack_entry"));
     EXPECT_THAT(output,
                 ContainsRegex("\"dozer\": waits for a timer\n(  #[^\n]*\n)+  #[0-9 ]+ doze"));
   }

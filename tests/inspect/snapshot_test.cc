@@ -52,7 +52,7 @@ TEST_P(Snapshots, ShowEachTasksStateGroupAndWait) {
                json),
             R"([["holder"],["waiter","needy"]])");
   EXPECT_EQ(Jq(".memory | [.stacks >= 5, .reserved_bytes / .stacks, .parked_bytes > 0]", json),
-            "[true,1048576,true]");
+            "[true,8388608,true]");
 }
 
 TEST_P(Snapshots, CountQueuedWorkAndLeaveItInOrder) {

@@ -10,7 +10,7 @@ import gdb.unwinder
 
 # The entries of weft__layout, in runtime/inspect/registry.c.
 Layout = collections.namedtuple(
-    "Layout", "fibers id listing context forks saved source waits_for name running"
+    "Layout", "fibers id listing context worker saved source waits_for name running"
 )
 
 # What weft__switch_stacks leaves on a stack, from the lowest word up.
@@ -41,7 +41,7 @@ def address_of(symbol):
 
 def read_task(task, layout):
     name = read(read(task + layout.context) + layout.name)
-    running = read(read(task + layout.forks) + layout.running) == task
+    running = read(read(task + layout.worker) + layout.running) == task
     source = read(task + layout.source)
     waits_for = source and read_text(read(task + layout.waits_for) or read(source))
     return Task(

@@ -1,9 +1,12 @@
-// Fork/join: the fine-grained way to start work. A fork lives in the caller's frame, allocates
-// nothing, and is a direct call unless another worker takes it. Each function here joins what it
-// forks, so a fork cannot be left behind.
+// Fork/join: the fine-grained way to start work. A fork allocates nothing, and is a direct call
+// unless another worker takes it. Each function here joins what it forks, so a fork cannot be left
+// behind. If no job waits, the call returns on the thread that made it, and that thread runs
+// nothing else meanwhile.
 //
-// A forked job shares its task's scope, priority, local pointer and leases, and may itself wait.
-// Jobs do not look for cancellation; call weft_cancelled where it matters.
+// A job shares its task's scope, priority and local pointer, and may itself wait. It may use its
+// forker's leases and mutexes. Those that it takes pass to the forker if it succeeds, and are
+// released at once if it fails. Jobs do not look for cancellation; call weft_cancelled where it
+// matters.
 #ifndef WEFT_FORK_H_
 #define WEFT_FORK_H_
 
@@ -13,17 +16,17 @@
 WEFT__BEGIN
 
 // Calls `left` while `right` is open to other workers, and returns when both have ended. If `left`
-// fails, that is the result, and `right` may not run. Tasks only; may park.
+// fails, that is the result, and `right` may not run. Tasks only; may park if a job does.
 WEFT_MUST_CHECK WEFT__INLINE weft_status weft_fork_join(weft_task *task, weft_fn left,
                                                         void *left_arg, weft_fn right,
                                                         void *right_arg) {
-  struct weft__job job;
-  struct weft__forks *forks = weft__forks_of(task);
-  weft__push(task, forks, &job, right, right_arg);
-  weft_status status = left(task, left_arg);
-  if (!weft__pop(forks, &job)) return weft__join_slow(task, &job.done, status);
+  task = weft__free_slot(task);
+  task->weft__data.call.fn = right;
+  task->weft__data.call.arg = right_arg;
+  weft_status status = left(weft__push(task, weft__run_call), left_arg);
+  if (!weft__pop(task)) return weft__join_slow(task, weft__run_call, status);
   WEFT_TRY(status);
-  return weft__come_home(task, forks, right(task, job.arg));
+  return weft__after_right(task, right(task, right_arg));
 }
 
 // A word is an integer or a pointer.
@@ -36,21 +39,21 @@ typedef struct weft_words {
 
 // As weft_fork_join, for functions that turn one word into another and cannot fail. Nothing passes
 // through memory, which matters when a call does only nanoseconds of work. Both always run. An
-// error from a hook fails the task's scope. Tasks only; may park.
+// error from a hook fails the task's scope. Tasks only; may park if a job does.
 WEFT_MUST_CHECK WEFT__INLINE weft_words weft_fork_words(weft_task *task, weft_word_fn left,
                                                         intptr_t left_arg, weft_word_fn right,
                                                         intptr_t right_arg) {
-  struct weft__job job;
-  struct weft__forks *forks = weft__forks_of(task);
-  weft__push(task, forks, &job, (weft_fn) ~(uintptr_t)right, (void *)right_arg);
-  weft_words results = {left(task, left_arg), 0};
-  if (!weft__pop(forks, &job)) {
-    results.right = weft__join_word_slow(task, &job.done);
+  task = weft__free_slot(task);
+  task->weft__data.word_call.fn = right;
+  task->weft__data.word_call.word = right_arg;
+  weft_words results = {left(weft__push(task, weft__run_word_call), left_arg), 0};
+  if (!weft__pop(task)) {
+    results.right = weft__join_word_slow(task);
     return results;
   }
-  results.right = right(task, (intptr_t)job.arg);
-  if (WEFT__RARELY(weft__forks_of(task) != forks))
-    results.right = weft__move_word_back(task, forks, results.right);
+  results.right = right(task, task->weft__data.word_call.word);
+  if (WEFT__RARELY(weft__is_flagged(task)))
+    results.right = weft__end_right_word(task, results.right);
   return results;
 }
 
@@ -58,26 +61,25 @@ typedef weft_status (*weft_index_fn)(weft_task *task, void *arg, size_t index);
 
 // Calls `fn` for each index below `count`. During each call, all later indices are open to other
 // workers. The result is the error of the lowest index that failed; higher ones may not run.
-// Tasks only; may park.
+// Tasks only; may park if a job does.
 WEFT_MUST_CHECK WEFT__INLINE weft_status weft_fork_each(weft_task *task, size_t count,
                                                         weft_index_fn fn, void *arg) {
   if (count == 0) return WEFT_OK;
-  struct weft__forks *forks = weft__forks_of(task);
-  if (count > 1) {
-    struct weft__rest rest = {fn, arg, 1, 1, count};
-    struct weft__job job;
-    weft__push(task, forks, &job, weft__run_rest, &rest);
-    weft_status status;
-    for (size_t index = 0;;) {
-      status = fn(task, arg, index++);
-      if (WEFT__RARELY(status) || index == count - 1) break;
-      if (!weft__claim_index(forks, &job, &rest, index))
-        return weft__claim_slow(task, &job.done, index);
-    }
-    if (!weft__pop(forks, &job)) return weft__join_slow(task, &job.done, status);
-    WEFT_TRY(status);
+  task = weft__free_slot(task);
+  task->weft__data.rest.fn = fn;
+  task->weft__data.rest.arg = arg;
+  if (count == 1) return weft__fork_one(task);
+  task->weft__data.rest.unclaimed = 1;
+  task->weft__data.rest.end = count;
+  weft_task *child = weft__push(task, weft__run_rest);
+  weft_status status;
+  for (size_t index = 0;;) {
+    status = fn(child, arg, index++);
+    if (WEFT__RARELY(status) || index == count - 1 || !weft__claim(task, index)) break;
   }
-  return weft__come_home(task, forks, fn(task, arg, count - 1));
+  if (!weft__pop(task)) return weft__join_rest_slow(task, status);
+  WEFT_TRY(status);
+  return weft__after_right(task, fn(task, arg, count - 1));
 }
 
 WEFT__END

@@ -11,9 +11,10 @@ WEFT__BEGIN
 
 enum { WEFT_MAX_POOL_SIZE = 1 << 24, WEFT_MAX_ACQUIRE = 16 };
 
-// A lease belongs to the task that acquired it, and to that task's forked jobs. When the task
-// ends, what it still owns is released; so is what it took inside a scope whose body fails. A lease
-// may be copied; all copies die at its release.
+// A lease belongs to the task, job, loop body or flow step that acquired it, whose own jobs may use
+// it too. When a job, body or step succeeds, what it still owns passes to its caller. When it
+// fails, that is released at once, as it is when a task ends or a scope's body fails. A lease may
+// be copied; all copies die at its release.
 typedef struct weft_lease {
   void *resource;
   weft_pool *pool;
@@ -64,6 +65,10 @@ weft_status weft_lease_restock(weft_lease lease);
 
 // Whether the lease is still out. Any thread.
 bool weft_lease_is_held(weft_lease lease);
+
+// Whether it is out, and belongs to the caller or to code that is waiting for the caller at a join.
+// A job that runs beside the caller does not count. `task` may be NULL. Any thread.
+bool weft_lease_is_owned(const weft_task *task, weft_lease lease);
 
 // Handing a lease over: the giver detaches it, which leaves it with no owner and renews `lease`
 // so that older copies die, and the receiver adopts it. Detach: any thread. Adopt: tasks only.

@@ -4,6 +4,7 @@
 #include "tests/model/checker/run.h"
 
 enum { GRAIN = 16, ARENA = 1 << 20, MAX_STACKS = 32, GARBAGE = 0xa5, PAGE = 4096 };
+enum { HEADER = 2 * PAGE };
 
 static alignas(PAGE) char arena[ARENA];
 static uint32_t sizes[ARENA / GRAIN];  // of the block that starts at each grain
@@ -78,12 +79,12 @@ static char *map(size_t length) {
   return start;
 }
 
-// Of a new stack, the runtime expects only the top page to be zero.
+// Of a new stack, the runtime expects only the top pages to be zero.
 void *model_map(size_t length) {
   if (!run.observing) return map(length);
   if (stacks_used == MAX_STACKS) model_fail("too many stacks");
   struct stack *stack = &stacks[stacks_used++];
   if (stack->length < length) *stack = (struct stack){map(length), length};
-  memset(stack->start + length - PAGE, 0, PAGE);
+  memset(stack->start + length - HEADER, 0, HEADER);
   return stack->start;
 }

@@ -10,6 +10,10 @@
 #define WEFT__CLUTTER 0
 #define WEFT__LINGER 0
 #define WEFT__MAX_SET 2
+// Fibers and groups are small, and every fork but the outermost takes the fast path.
+#define WEFT__FIRST_SLOTS 12
+#define WEFT__CHECKED_LEVELS 1
+#define WEFT__MIN_EXTRA_WORKERS 0
 
 #define MODEL_TYPE(word) __typeof__(__atomic_load_n(word, __ATOMIC_RELAXED))
 #define MODEL_ATOMIC(kind, text, order, word, value, expected)                     \
@@ -43,7 +47,7 @@
 
 #define madvise(address, length, advice) model_ignore()
 #define mmap(address, length, ...) model_map(length)
-#define munmap(address, length) ((void)(address), model_ignore())
+#define munmap(address, length) ((void)(address), (void)(length), model_ignore())
 
 #define __builtin_ia32_pause model_yield
 #define clock_gettime(clock, time) model_clock(time)

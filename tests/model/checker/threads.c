@@ -1,13 +1,13 @@
 // The model's threads: fibers on one real thread, each with its own copy of the thread-locals.
 #include <stddef.h>
 
-#include "runtime/fiber.h"
+#include "runtime/stack.h"
 #include "tests/model/checker/run.h"
 
 enum { STACK_SIZE = 1 << 20, MAX_LOCALS = 256, NOBODY = -1, FREEZE = -2 };
 
 struct thread {
-  struct weft__fiber *fiber;
+  struct weft__stack *fiber;
   void *(*main)(void *arg);
   void *arg;
   enum { RUNNABLE, BLOCKED, FROZEN, ENDED } state;
@@ -19,7 +19,7 @@ struct thread {
 
 extern char __start_model_locals[], __stop_model_locals[];
 
-static struct weft__fiber home;
+static struct weft__stack home;
 static struct thread threads[MAX_THREADS];
 static int thread_count;
 static int freezable, may_be_stuck;
@@ -41,7 +41,7 @@ static void switch_to(int next) {
   memcpy(__start_model_locals, to->locals, locals_size());
   run.thread = next;
   run.observing = false;
-  weft__fiber_switch(from->fiber, to->fiber);
+  weft__stack_switch(from->fiber, to->fiber);
   run.observing = true;
 }
 
@@ -147,7 +147,7 @@ void wake(const void *object, int count) {
 }
 
 // A fiber serves the same thread in every run.
-static void thread_main(struct weft__fiber *fiber) {
+static void thread_main(struct weft__stack *fiber) {
   for (run.observing = true;;) {
     struct thread *self = &threads[run.thread];
     self->main(self->arg);
@@ -160,7 +160,7 @@ static void thread_main(struct weft__fiber *fiber) {
     for (int i = 1; i < thread_count; i++)
       if (threads[i].state != ENDED) model_fail("thread %d outlives the scenario", i);
     run.observing = false;
-    weft__fiber_switch(fiber, &home);
+    weft__stack_switch(fiber, &home);
     run.observing = true;
   }
 }
@@ -193,11 +193,11 @@ static void *call(void *scenario) {
 void threads_run(void (*scenario)(void)) {
   if (locals_size() > MAX_LOCALS) model_fail("too many thread-locals");
   for (int i = 0; i < MAX_THREADS && !threads[i].fiber; i++)
-    threads[i].fiber = weft__fiber_create(STACK_SIZE, sizeof home, 0, thread_main);
+    threads[i].fiber = weft__stack_create(STACK_SIZE, sizeof home, 0, thread_main);
   thread_count = 0;
   freezable = NOBODY;
   memset(__start_model_locals, 0, locals_size());
   pthread_t first = 0;
   model_spawn(&first, call, (void *)&scenario);
-  weft__fiber_switch(&home, threads[first].fiber);
+  weft__stack_switch(&home, threads[first].fiber);
 }

@@ -30,21 +30,21 @@ class runtime {
 template <class F>
 void run(weft_runtime *runtime, F &&body, const weft_options &options = {}) {
   internal::check_options(options);
-  internal::joined<F &> root{body};
-  root.finish(weft_run(runtime, root.open, &root, &options));
+  internal::opened<F> root{body};
+  root.finish(weft_run(runtime, root.call, &root, &options));
 }
 
 template <class F>
-void scope_run(task self, F &&body, const weft_scope_options &options = {}) {
-  internal::joined<F &> root{body};
-  root.finish(weft_scope_run(self, root.open, &root, &options));
+void scope_run(task self, F &&body, weft_scope_options options = {}) {
+  options.shielded |= internal::is_unwinding(self);
+  internal::opened<F> root{body};
+  root.finish(weft_scope_run(self, root.call, &root, &options));
 }
 
 // Copies or moves `body` into the child, which destroys it whether it starts or not.
 template <class F>
 void spawn(task self, F &&body, const weft_options &options = {}) {
-  auto *scope = self ? static_cast<internal::slot *>(*weft__catcher(self)) : nullptr;
-  internal::launch(std::forward<F>(body), scope, options,
+  internal::launch(std::forward<F>(body), internal::catcher_of(self), options,
                    [&](auto... args) { return weft_spawn(self, args...); });
 }
 
@@ -58,7 +58,7 @@ class [[nodiscard]] future {
  public:
   // Throws the submission's exception or error, or why the wait ended first.
   void wait(task self = {}, weft_duration timeout = WEFT_FOREVER) const {
-    weft_status status = weft_future_wait(self, raw_.get(), timeout);
+    weft_status status = weft_future_wait(self, raw_.get(), internal::patience(self, timeout));
     if (status == &internal::threw && is_done() && *thrown_) std::rethrow_exception(*thrown_);
     check(status);
   }
@@ -102,31 +102,13 @@ void submit_detached(weft_runtime *runtime, F body, const weft_options &options 
                    [&](auto... args) { return weft_submit(runtime, args..., nullptr); });
 }
 
-// weft_fork_join's steps, with exceptions in place of statuses, which would cost a fifth more.
 template <class Left, class Right>
 WEFT__INLINE void fork_join(task self, Left left, Right right) {
-  internal::forked<Right> second(std::move(right));
-  weft__job job;
-  weft__forks *forks = weft__forks_of(self);
-  weft__push(self, forks, &job, second.call, &second);
-  try {
-    check(internal::invoke(left, self));
-  } catch (...) {
-    if (!weft__pop(forks, &job)) internal::join_and_discard(self, job, second.thrown);
-    throw;
-  }
-  if (!weft__pop(forks, &job)) {
-    if (weft_status status = weft__join_slow(self, &job.done, WEFT_OK))
-      internal::raise(status, status == &internal::threw ? second.thrown : nullptr);
-    return;
-  }
-  try {
-    check(internal::invoke(second.body, self));
-  } catch (...) {
-    weft__come_home(self, forks, WEFT_OK);
-    throw;
-  }
-  weft__come_home(self, forks, WEFT_OK);
+  internal::joined<Left> first{std::move(left)};
+  internal::joined<Right> second{std::move(right)};
+  weft_status status =
+      weft_fork_join(self, first.template call<>, &first, second.template call<>, &second);
+  if (WEFT__RARELY(status)) internal::raise(status, first.thrown, second.thrown);
 }
 
 // Calls `body(task, index)`.
@@ -138,10 +120,13 @@ WEFT__INLINE void fork_each(task self, size_t count, F body) {
 
 namespace internal {
 
-// Opens an outside thread's scope from here, so that it catches what a loop's children throw.
+// Calls a loop. An outside thread's scope is opened from here, so that it catches what the loop's
+// children throw.
 template <class F>
 void in_task(task self, weft_group *group, F body) {
-  if (self || !group) return body(self);
+  task current = self ? self : weft_task_current();
+  if (is_unwinding(current)) return scope_run(current, [&](task) { body(self); });
+  if (current || !group) return body(self);
   weft_options options = {};
   options.group = group;
   run(weft_group_runtime(group), body, options);
@@ -204,7 +189,7 @@ void blocking_call(task self, F &&call) {
 class [[nodiscard]] lease {
  public:
   lease(task self, weft_pool *pool, weft_duration timeout = WEFT_FOREVER) {
-    check(weft_pool_acquire(self, pool, timeout, &raw_));
+    check(weft_pool_acquire(self, pool, internal::patience(self, timeout), &raw_));
   }
   // Takes over a lease from a C call.
   explicit lease(weft_lease raw = {}) noexcept : raw_(raw) {}
@@ -235,7 +220,7 @@ class [[nodiscard]] lock {
  public:
   lock(task self, weft_mutex *mutex, weft_duration timeout = WEFT_FOREVER)
       : self_(self), mutex_(mutex) {
-    check(weft_mutex_lock(self, mutex, timeout));
+    check(weft_mutex_lock(self, mutex, internal::patience(self, timeout)));
   }
   lock(const lock &) = delete;
   lock &operator=(const lock &) = delete;

@@ -67,6 +67,13 @@ __attribute__((cold, noinline)) inline weft_status capture(slot *into) noexcept 
   throw error(status);
 }
 
+// For a fork, where the left side's exception comes first.
+[[noreturn]] __attribute__((cold, noinline)) inline void raise(weft_status status, slot left,
+                                                               slot right) {
+  if (left) delete right;
+  raise(status, left ? left : right);
+}
+
 template <class F, class... Args>
 WEFT__INLINE weft_status invoke(F &body, Args... args) {
   using result = decltype(body(args...));
@@ -89,42 +96,35 @@ WEFT__INLINE weft_status guard(slot *into, F &body, Args... args) noexcept {
   }
 }
 
-// The right side of a fork. Only a published job goes through `call`, so `thrown` is unset unless
-// that has returned `threw`.
-template <class F>
-struct forked {
-  explicit forked(F &&right) : body(std::move(right)) {}
-
-  static weft_status call(task self, void *arg) noexcept {
-    auto &fork = *static_cast<forked *>(arg);
-    fork.thrown = nullptr;
-    return guard(&fork.thrown, fork.body, self);
-  }
-
-  F body;
-  slot thrown;
+// What the C++ call that opened a scope tells the tasks inside it.
+struct catcher {
+  slot thrown = nullptr;
+  int uncaught = 0;  // how many exceptions were in flight then
 };
 
-// After the left side threw: waits for the right only if it has started.
-__attribute__((cold, noinline)) inline void join_and_discard(task self, weft__job &job,
-                                                             const slot &thrown) noexcept {
-  weft__join_slow(self, &job.done, &threw);
-  if (!job.private_fn && weft_event_wait(self, &job.done, WEFT_NO_WAIT) == &threw) delete thrown;
+inline catcher *catcher_of(task self) {
+  return self ? static_cast<catcher *>(*weft__catcher(self)) : nullptr;
+}
+
+// Whether the caller is a destructor that an exception has reached since the task's scope opened.
+// To throw there would end the process, so the scope's cancellation must not reach it.
+inline bool is_unwinding(task self) {
+  const int uncaught = std::uncaught_exceptions();
+  if (!uncaught || (!self && !(self = weft_task_current()))) return false;
+  return uncaught > (catcher_of(self) ? catcher_of(self)->uncaught : 0);
+}
+
+inline weft_duration patience(task self, weft_duration timeout) {
+  return timeout == WEFT_FOREVER && is_unwinding(self) ? WEFT_UNINTERRUPTIBLE : timeout;
 }
 
 // A body in the frame of the call that waits for it.
 template <class F>
 struct joined {
   template <class... Args>
-  static weft_status call(task self, void *arg, Args... args) noexcept {
+  WEFT__INLINE weft_status call(task self, void *arg, Args... args) noexcept {
     auto &join = *static_cast<joined *>(arg);
     return guard(&join.thrown, join.body, self, args...);
-  }
-
-  // For the body of a scope, whose children's exceptions come here too.
-  static weft_status open(task self, void *arg) noexcept {
-    *weft__catcher(self) = &static_cast<joined *>(arg)->thrown;
-    return call(self, arg);
   }
 
   // A filled slot always comes with an error, so nothing is left to free otherwise.
@@ -136,6 +136,24 @@ struct joined {
   slot thrown = nullptr;
 };
 
+// The body of a scope, whose children's exceptions come here too.
+template <class F>
+struct opened {
+  static weft_status call(task self, void *arg) noexcept {
+    auto &root = *static_cast<opened *>(arg);
+    root.scope.uncaught = std::uncaught_exceptions();
+    *weft__catcher(self) = &root.scope;
+    return guard(&root.scope.thrown, root.body, self);
+  }
+
+  void finish(weft_status status) const {
+    if (WEFT__RARELY(status)) raise(status, scope.thrown);
+  }
+
+  F &body;
+  catcher scope = {};
+};
+
 inline void check_options(const weft_options &options) {
   if (options.copy || options.cleanup)
     throw error(weft_fail(WEFT_INVALID, 0, "a lambda's captures replace `copy` and `cleanup`"));
@@ -143,15 +161,15 @@ inline void check_options(const weft_options &options) {
 
 // Has `start`, which is weft_spawn or weft_submit, run a body that outlives the caller's frame.
 template <class F, class Start>
-void launch(F &&body, slot *scope, weft_options options, Start start) {
+void launch(F &&body, catcher *scope, weft_options options, Start start) {
   struct child {
     static weft_status call(task self, void *arg) noexcept {
       auto &own = *static_cast<child *>(arg);
       *weft__catcher(self) = own.scope;
-      return guard(own.scope, own.body, self);
+      return guard(own.scope ? &own.scope->thrown : nullptr, own.body, self);
     }
     std::decay_t<F> body;
-    slot *scope;
+    catcher *scope;
   };
   check_options(options);
   if constexpr (std::is_trivially_copyable_v<child> && sizeof(child) <= WEFT_MAX_COPY &&

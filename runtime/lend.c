@@ -1,0 +1,47 @@
+#include "runtime/lend.h"
+
+#include "runtime/sleep.h"
+
+// Some thousand times what starting a thread costs.
+#define SPARE_LIFE WEFT_SECOND
+
+static bool take_unneeded(weft_group *group) {
+  for (int count = WEFT__LOAD(&group->unneeded, RELAXED); count > 0;) {
+    if (WEFT__CAS(&group->unneeded, &count, count - 1)) return true;
+  }
+  return false;
+}
+
+static bool start_spare(weft_group *group) {
+  struct weft__worker *spare = weft__worker_occupy(group, WEFT__SPARE);
+  if (!spare) return false;
+  int saved = errno;
+  weft_status status = weft__worker_start(spare, &group->cpus);
+  errno = saved;
+  if (status) weft__worker_vacate(spare);
+  return !status;
+}
+
+// A guest has taken the place of a worker, which is still there.
+bool weft__find_stand_in(struct weft__worker *worker) {
+  if (worker->is_guest) return true;
+  WEFT__STORE(&worker->group->lent_at, weft__now(), RELAXED);
+  return take_unneeded(worker->group) || start_spare(worker->group);
+}
+
+void weft__lend(struct weft__worker *worker) {
+  weft__search_begin(worker->group);
+  weft__search_give_up(worker->group);
+}
+
+void weft__reclaim(struct weft__worker *worker) {
+  weft__take_place(worker->group);
+  if (!worker->is_guest) WEFT__ADD(&worker->group->unneeded, 1);
+}
+
+int64_t weft__try_retire(struct weft__worker *worker) {
+  const int64_t now = weft__now(), due = WEFT__LOAD(&worker->group->lent_at, RELAXED) + SPARE_LIFE;
+  if (now < due) return due;
+  worker->retired = take_unneeded(worker->group);
+  return worker->retired ? 0 : now + SPARE_LIFE;
+}
