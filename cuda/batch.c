@@ -2,7 +2,7 @@
 
 #include <weft/cuda_status.h>
 
-#include "cuda/clock.h"
+#include <weft/internal/clock.h>
 
 // Smaller batches cost more than the queries that they save.
 enum { MIN_MARKERS = 4 };
@@ -50,14 +50,14 @@ void weft__batch_start(struct weft__batches *batches, const struct weft__marker_
   if (!batches->stream || batches->pending || !has_enough_new(lanes)) return;
   batches->due = batches->pending = enqueue(batches, lanes) == cudaSuccess;
   if (!batches->pending) cudaGetLastError();
-  batches->patient_until = weft__cuda_now() + PATIENCE;
+  batches->patient_until = weft__now() + PATIENCE;
 }
 
 bool weft__batch_check(struct weft__batches *batches) {
   if (!batches->pending) return false;
   cudaError_t error = cudaEventQuery(batches->event);
   batches->pending = error == cudaErrorNotReady;
-  batches->due = batches->pending && weft__cuda_now() < batches->patient_until;
+  batches->due = batches->pending && weft__now() < batches->patient_until;
   if (error == cudaSuccess)
     batches->ended = batches->newest;
   else if (!batches->pending)

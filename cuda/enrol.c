@@ -127,8 +127,7 @@ static weft_status enrol(struct enrolment *enrolment) {
   WEFT_TRY(create_devices(enrolment));
   struct weft__cuda *cuda = NULL;
   WEFT_TRY(add_hooks(runtime, &cuda));
-  // A thread would make the debug scheduler's runs differ.
-  if (weft__has_workers(runtime)) WEFT_TRY(weft__watchdog_start(&cuda->watchdog, runtime));
+  WEFT_TRY(weft__watchdog_start(&cuda->watchdog, runtime));
   for (int i = 0; i < enrolment->count; i++) {
     weft_device *device = enrolment->unowned[i];
     WEFT_TRY(add_group(device));

@@ -4,10 +4,17 @@
 
 #include "cuda/device.h"
 
+// One call of an extension's `create`. Its end wakes every waiter. A mutex would go to one, which
+// may be in a busy group, and stall the rest.
+struct attempt {
+  weft_event ended;
+  size_t references;  // under the device's lock
+};
+
 struct weft__extension {
   struct weft__extension *older;
   const weft_device_extension *type;
-  weft_mutex *creating;
+  struct attempt *attempt;  // the one that is running; under the device's lock
   void *state;
   atomic_uint rank;  // 0 until `state` is made; then above that of every state made before it
 };
@@ -25,11 +32,6 @@ static struct weft__extension *find(const weft_device *device, const weft_device
 static weft_status add(weft_device *device, const weft_device_extension *type) {
   struct weft__extension *entry = calloc(1, sizeof *entry);
   if (!entry) return weft__no_memory("a device extension");
-  weft_status status = weft_mutex_create(&entry->creating);
-  if (status) {
-    free(entry);
-    return status;
-  }
   entry->type = type;
   entry->older = newest(device);
   atomic_store(&device->extensions, entry);  // pairs with `newest`
@@ -59,6 +61,35 @@ static weft_status create(weft_task *task, weft_device *device, struct weft__ext
   return WEFT_OK;
 }
 
+static weft_status wait_for(weft_task *task, struct attempt *attempt) {
+  const char *outer = weft_task_describe_waits(task, "another caller to make a device's state");
+  const weft_status status = weft_event_wait(task, &attempt->ended, WEFT_FOREVER);
+  weft_task_describe_waits(task, outer);
+  return status;
+}
+
+static weft_status create_or_wait(weft_task *task, weft_device *device,
+                                  struct weft__extension *entry) {
+  pthread_mutex_lock(&device->lock);
+  const bool creates = !entry->attempt;
+  if (creates) entry->attempt = calloc(1, sizeof *entry->attempt);
+  struct attempt *attempt = entry->attempt;
+  if (attempt) attempt->references++;
+  pthread_mutex_unlock(&device->lock);
+  if (!attempt) return weft__no_memory("a device extension");
+
+  const weft_status status = creates ? create(task, device, entry) : wait_for(task, attempt);
+
+  pthread_mutex_lock(&device->lock);
+  if (creates) {
+    entry->attempt = NULL;
+    weft_event_set(&attempt->ended, WEFT_OK);
+  }
+  if (--attempt->references == 0) free(attempt);
+  pthread_mutex_unlock(&device->lock);
+  return status;
+}
+
 weft_status weft_device_state(weft_task *task, weft_device *device,
                               const weft_device_extension *extension, void **state) {
   if (!device || !extension || !extension->create)
@@ -71,12 +102,7 @@ weft_status weft_device_state(weft_task *task, weft_device *device,
     WEFT_TRY(status);
     entry = find(device, extension);
   }
-  if (!rank_of(entry)) {
-    WEFT_TRY(weft_mutex_lock(task, entry->creating, WEFT_FOREVER));
-    weft_status status = create(task, device, entry);
-    weft_mutex_unlock(task, entry->creating);
-    WEFT_TRY(status);
-  }
+  while (!rank_of(entry)) WEFT_TRY(create_or_wait(task, device, entry));
   *state = entry->state;
   return WEFT_OK;
 }
@@ -88,7 +114,6 @@ void weft__extensions_destroy(weft_device *device) {
   }
   for (struct weft__extension *entry = newest(device), *older; entry; entry = older) {
     older = entry->older;
-    weft_mutex_destroy(entry->creating);
     free(entry);
   }
 }

@@ -83,7 +83,6 @@ static void on_drained(void *arg) {
   struct weft__cuda *cuda = arg;
   for (weft_device *device = cuda->owned; device; device = device->older)
     if (device->tracker.poller) weft__tracker_drain(device);
-  weft__watchdog_stop(&cuda->watchdog);
 }
 
 static void on_each_device(const struct weft__cuda *cuda, void (*step)(weft_device *device)) {

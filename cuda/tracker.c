@@ -1,6 +1,7 @@
 #include "cuda/tracker.h"
 
-#include "cuda/clock.h"
+#include <weft/internal/clock.h>
+
 #include "cuda/device.h"
 #include "cuda/fault.h"
 #include "cuda/selection.h"
@@ -111,8 +112,7 @@ static weft_poll poll_lanes(struct weft__tracker *tracker) {
   admit_incoming(tracker);
   weft__batch_start(&tracker->batches, tracker->lanes);
   finished |= finish_ended(tracker, true);
-  if (finished)
-    atomic_store_explicit(&tracker->progressed_at, weft__cuda_now(), memory_order_relaxed);
+  if (finished) atomic_store_explicit(&tracker->progressed_at, weft__now(), memory_order_relaxed);
   // A new batch counts as progress, so that the next poll comes soon.
   return finished || tracker->batches.due ? WEFT_POLL_PROGRESS : WEFT_POLL_PENDING;
 }
@@ -146,12 +146,12 @@ void weft__tracker_refill(weft_device *device, const weft_pool *pool) {
   struct weft__tracker *tracker = &device->tracker;
   if (weft_pool_idle(pool) || !weft__has_workers(device->runtime)) return;
   weft__keep_last_error();
-  const int64_t began = weft__cuda_now();
+  const int64_t began = weft__now();
   while (!weft_pool_idle(pool) &&
          atomic_load_explicit(&tracker->unfinished, memory_order_relaxed)) {
     poll_device(device);
     const int64_t progressed = atomic_load_explicit(&tracker->progressed_at, memory_order_relaxed);
-    if (weft__cuda_now() - (progressed < began ? progressed : began) > REFILL_PATIENCE) return;
+    if (weft__now() - (progressed < began ? progressed : began) > REFILL_PATIENCE) return;
   }
 }
 

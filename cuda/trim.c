@@ -92,8 +92,7 @@ void weft__trim_after_frees(weft_device *device, cudaEvent_t event, size_t bytes
     apply(weft_device_at(device->runtime, i), WEFT_MEMORY_DEVICE, leave_room);
 }
 
-// Until then no pool can be keeping enough to ask CUDA about.
-static bool has_freed_much(const weft_runtime *runtime) {
+bool weft__trim_is_worthwhile(const weft_runtime *runtime) {
   for (int i = 0; i < weft_device_count(runtime); i++) {
     const weft_device *device = weft_device_at(runtime, i);
     const size_t freed = atomic_load_explicit(&device->memory.freed_bytes, memory_order_relaxed);
@@ -103,7 +102,7 @@ static bool has_freed_much(const weft_runtime *runtime) {
 }
 
 void weft__trim_periodically(weft_device *device, bool end_period) {
-  if (!has_freed_much(device->runtime)) return;
+  if (!weft__trim_is_worthwhile(device->runtime)) return;
   apply(device, WEFT_MEMORY_DEVICE, leave_room);
   for (weft_memory_kind kind = 0; end_period && (int)kind < WEFT__MEMORY_KINDS; kind++)
     apply(device, kind, release_idle);

@@ -16,7 +16,10 @@ size_t weft__trim_threshold(const weft_device *device);
 // room. They came before `event`, or else were made on the device's `freed` stream.
 void weft__trim_after_frees(weft_device *device, cudaEvent_t event, size_t bytes);
 
-// The watchdog's turn: trims if others have taken the room, and if `end_period`, also gives back
+// Whether so much has been freed that a pool may be keeping enough to ask CUDA about.
+bool weft__trim_is_worthwhile(const weft_runtime *runtime);
+
+// For the watchdog: trims if others have taken the room, and if `end_period`, also gives back
 // what has gone unused since the last period ended.
 void weft__trim_periodically(weft_device *device, bool end_period);
 

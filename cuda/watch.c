@@ -1,6 +1,7 @@
 #include "cuda/watch.h"
 
-#include "cuda/clock.h"
+#include <weft/internal/clock.h>
+
 #include "cuda/device.h"
 #include "cuda/selection.h"
 
@@ -19,9 +20,9 @@ bool weft__is_capturing(cudaStream_t stream) {
 static bool ends_soon(const struct weft__marker *marker) {
   const weft_task *task = weft_task_current();
   const weft_group *group = task ? weft_task_group(task) : NULL;
-  const int64_t until = weft__cuda_now() + LINGER;
+  const int64_t until = weft__now() + LINGER;
   WEFT__RELAX_CAPTURE_MODE();
-  while (weft__cuda_now() < until) {
+  while (weft__now() < until) {
     if (group && weft_group_has_work(group)) break;
     weft_status status = weft__marker_query(marker);
     if (weft_status_code(status) != WEFT_BUSY) return status == WEFT_OK;

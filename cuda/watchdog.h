@@ -4,18 +4,15 @@
 #ifndef WEFT_CUDA_WATCHDOG_H_
 #define WEFT_CUDA_WATCHDOG_H_
 
-#include <pthread.h>
-#include <semaphore.h>
 #include <weft/types.h>
 
+// A periodic poller.
 struct weft__watchdog {
-  weft_runtime *runtime;  // NULL unless it runs
-  pthread_t thread;
-  sem_t stop;
+  weft_runtime *runtime;  // NULL until it is started
+  unsigned ticks;
 };
 
 // Does nothing if it already runs.
 weft_status weft__watchdog_start(struct weft__watchdog *watchdog, weft_runtime *runtime);
-void weft__watchdog_stop(struct weft__watchdog *watchdog);
 
 #endif

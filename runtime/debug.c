@@ -1,11 +1,9 @@
 #include "runtime/debug.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/auxv.h>
+#include <weft/internal/schedule_setting.h>
 
 #include "runtime/forks.h"
 #include "runtime/guest.h"
@@ -67,44 +65,20 @@ static uint64_t draw(struct weft__debug *debug) {
   return bits ^ bits >> 31;
 }
 
-// The simulator picks the same one, so the seed that is printed repeats its choices too.
-static uint64_t seed_of_process(void) {
-  uint32_t words[4];
-  memcpy(words, (const void *)getauxval(AT_RANDOM), sizeof words);
-  return words[0] ^ words[1] ^ words[2] ^ words[3];
-}
-
-static bool parse_seed(const char *text, uint64_t *seed) {
-  static const char prefix[] = "random:";
-  if (strncmp(text, prefix, strlen(prefix)) != 0) return false;
-  *seed = 0;
-  const char *digit = text + strlen(prefix);
-  do {
-    if (!isdigit((unsigned char)*digit) || __builtin_mul_overflow(*seed, 10, seed) ||
-        __builtin_add_overflow(*seed, *digit - '0', seed)) {
-      return false;
-    }
-  } while (*++digit);
-  return true;
-}
-
 static weft_status read_environment(weft_schedule *schedule, uint64_t *seed) {
   const char *text = getenv("WEFT_SCHEDULE");
-  if (!text || !*text) return WEFT_OK;
-  *schedule = WEFT_SCHEDULE_RANDOM;
-  if (strcmp(text, "fifo") == 0) {
-    *schedule = WEFT_SCHEDULE_FIFO;
-  } else if (strcmp(text, "lifo") == 0) {
-    *schedule = WEFT_SCHEDULE_LIFO;
-  } else if (strcmp(text, "random") == 0) {
-    // Now, since a crash or a hang leaves no later chance.
-    *seed = seed_of_process();
-    fprintf(stderr, "weft: to repeat this run, set WEFT_SCHEDULE=random:%" PRIu64 "\n", *seed);
-  } else if (!parse_seed(text, seed)) {
+  struct weft__schedule_setting setting;
+  if (!weft__parse_schedule(text, &setting)) {
     return weft_fail(WEFT_INVALID, 0,
                      "WEFT_SCHEDULE is \"%.64s\", but must be fifo, lifo, random or random:SEED, "
                      "with a decimal SEED below 2^64",
                      text);
+  }
+  *schedule = (weft_schedule)setting.order;
+  *seed = setting.seed;
+  // Now, since a crash or a hang leaves no later chance.
+  if (*schedule == WEFT_SCHEDULE_RANDOM && !setting.has_seed) {
+    fprintf(stderr, "weft: to repeat this run, set WEFT_SCHEDULE=random:%" PRIu64 "\n", *seed);
   }
   return WEFT_OK;
 }

@@ -1,5 +1,8 @@
 #include "runtime/monitor.h"
 
+#include <stdlib.h>
+#include <weft/hooks.h>
+
 #include "runtime/poller.h"
 #include "runtime/preempt.h"
 #include "runtime/runtime.h"
@@ -9,6 +12,16 @@
 enum { GAP_DIVISOR = 24 };
 #define MIN_GAP (100 * WEFT_MICROSECOND)
 #define MAX_GAP (6 * WEFT_MILLISECOND)
+
+struct weft__periodic {
+  struct weft__periodic *next;
+  weft_runtime *runtime;
+  weft_periodic_poller poller;
+  // The monitor's.
+  int64_t due;
+  pthread_t handler;
+  bool has_handler;  // until it is joined
+};
 
 static bool lower_due(struct weft__monitor *monitor, int64_t time) {
   int64_t due = WEFT__LOAD(&monitor->due, SEQ_CST);  // pairs with the swap that starts a round
@@ -41,6 +54,40 @@ static int64_t poll_groups(weft_runtime *runtime, int64_t now) {
   return now + weft__min(gap < MIN_GAP ? MIN_GAP : gap, MAX_GAP);
 }
 
+weft_status weft_poller_add_periodic(weft_runtime *runtime, const weft_periodic_poller *poller) {
+  if (!runtime || !poller || !poller->poll || !poller->handle || poller->period <= 0) {
+    return WEFT__ERROR(WEFT_INVALID,
+                       "a periodic poller needs a runtime, `poll`, `handle` and a positive period");
+  }
+  struct weft__monitor *monitor = &runtime->monitor;
+  if (!monitor->started) return WEFT_OK;
+  struct weft__periodic *periodic = malloc(sizeof *periodic);
+  if (!periodic) return &weft__no_memory;
+  const int64_t due = weft__after(weft__now(), poller->period);
+  *periodic = (struct weft__periodic){.runtime = runtime, .poller = *poller, .due = due};
+  while (!WEFT__CAS(&monitor->periodic, &periodic->next, periodic)) continue;  // to monitor_main
+  weft__monitor_call_by(runtime, due);
+  return WEFT_OK;
+}
+
+static void *handler_main(void *arg) {
+  const struct weft__periodic *periodic = arg;
+  weft__this_thread()->runtime = periodic->runtime;
+  periodic->poller.handle(periodic->poller.arg);
+  return NULL;
+}
+
+// A handler that is still running, or that cannot start, costs the poller one period.
+static int64_t poll_periodic(struct weft__periodic *periodic, int64_t now) {
+  if (now < periodic->due) return periodic->due;
+  if (!periodic->has_handler || pthread_tryjoin_np(periodic->handler, NULL) == 0) {
+    periodic->has_handler =
+        periodic->poller.poll(periodic->poller.arg) &&
+        !weft__thread_start(&periodic->handler, "weft-periodic", NULL, handler_main, periodic);
+  }
+  return periodic->due = weft__after(now, periodic->poller.period);
+}
+
 static void *monitor_main(void *arg) {
   weft_runtime *runtime = arg;
   struct weft__monitor *monitor = &runtime->monitor;
@@ -58,6 +105,10 @@ static void *monitor_main(void *arg) {
     WEFT__SWAP(&monitor->due, WEFT__NEVER);
     lower_due(monitor, weft__timers_ring(&runtime->timers, now));
     lower_due(monitor, poll_groups(runtime, now));
+    // Pairs with weft_poller_add_periodic.
+    for (struct weft__periodic *at = WEFT__LOAD(&monitor->periodic, SEQ_CST); at; at = at->next) {
+      lower_due(monitor, poll_periodic(at, now));
+    }
     lower_due(monitor, weft__stock_trim(runtime, now));
     lower_due(monitor, weft__blocking_join_retired(&runtime->blocking, now));
     weft_group *group;
@@ -81,4 +132,9 @@ void weft__monitor_stop(weft_runtime *runtime) {
   WEFT__SWAP(&monitor->stopping, 1);
   call(monitor);
   pthread_join(monitor->thread, NULL);
+  for (struct weft__periodic *periodic = monitor->periodic, *next; periodic; periodic = next) {
+    next = periodic->next;
+    if (periodic->has_handler) pthread_join(periodic->handler, NULL);
+    free(periodic);
+  }
 }

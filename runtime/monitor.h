@@ -11,6 +11,7 @@ struct weft__monitor {
   int64_t stirred_at;  // when polling was last handed over, or bore fruit
   uint32_t calls;      // counts changes that the monitor must wake for
   uint32_t stopping;
+  struct weft__periodic *periodic;  // newest first; anyone adds
   bool started;
   pthread_t thread;
 };

@@ -4,6 +4,7 @@
 
 #include <stdalign.h>
 #include <weft/internal/atomic.h>
+#include <weft/internal/clock.h>
 #include <weft/types.h>
 
 WEFT__BEGIN
@@ -27,9 +28,6 @@ extern const weft_error weft__no_memory;
 
 // Prints a line and aborts: for a mistake after which nothing is safe.
 __attribute__((noreturn, cold, format(printf, 1, 2))) void weft__die(const char *format, ...);
-
-// Monotonic nanoseconds.
-int64_t weft__now(void);
 
 static inline int64_t weft__after(int64_t time, weft_duration duration) {
   return duration >= WEFT_FOREVER - time ? WEFT__NEVER : time + duration;

@@ -4,7 +4,7 @@
 
 #include <weft/cuda_flow.h>
 
-#include "runtime/flow/run.h"
+#include "runtime/flow/extension.h"
 
 // Makes a step from the `size` bytes at `model`, whose last member is a flexible array of
 // weft_argument, with copies of `args` in that array. Spoils `*flow` and returns NULL if it cannot.

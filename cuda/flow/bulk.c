@@ -1,6 +1,4 @@
 // A kernel over a range of indices: on the flow's device, on several, or else on the host.
-#include "runtime/flow/bulk.h"
-
 #include <weft/enrol.h>
 #include <weft/group.h>
 #include <weft/task.h>
@@ -61,6 +59,7 @@ static weft_status launch_share(const struct bulk *bulk, const struct weft__run 
 static weft_status run_across(struct weft__run *run, const struct weft__step *step) {
   const struct bulk *bulk = (const struct bulk *)step;
   WEFT_TRY(weft__run_close(run));
+  if (bulk->device_count > 1) WEFT_TRY(weft__run_merge(run));
   struct weft__run all = {0};
   weft_status status = WEFT_OK;
   for (size_t i = 0; i < bulk->device_count && !status; i++) {

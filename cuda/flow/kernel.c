@@ -1,5 +1,6 @@
 #include "cuda/flow/kernel.h"
 
+#include <stdatomic.h>
 #include <weft/cuda_status.h>
 
 // The last two come from <weft/flow_kernels.cuh>.

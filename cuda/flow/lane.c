@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <weft/group.h>
+#include <weft/handle.h>
 #include <weft/task.h>
 
 #include "cuda/device.h"
@@ -25,8 +26,9 @@ static weft_status wait_for(weft_task *task, const struct weft__async *work) {
 static struct weft__async *stand_in(const struct weft__async *work) {
   struct weft__lane *copy = malloc(sizeof *copy);
   if (!copy) return NULL;
-  *copy = (struct weft__lane){.async.kind = work->kind,
-                              .done = ((const struct weft__lane *)work)->done};
+  const struct weft__lane *lane = (const struct weft__lane *)work;
+  *copy = (struct weft__lane){
+      .async.kind = work->kind, .stream.device = lane->stream.device, .done = lane->done};
   return &copy->async;
 }
 
@@ -36,60 +38,65 @@ static void destroy(struct weft__async *work) {
   free(lane);
 }
 
-static const struct weft__async_kind lane_kind = {close_lane, finish,  wait_for,
-                                                  stand_in,   destroy, weft__lane_replay};
+static void merge(struct weft__run *run, const struct weft__async *work);
 
-// From about here, one more event costs less than what it saves a single other branch.
-enum { MIN_JOINED = 8 };
+static const struct weft__async_kind lane_kind = {.close = close_lane,
+                                                  .finish = finish,
+                                                  .wait = wait_for,
+                                                  .copy = stand_in,
+                                                  .merge = merge,
+                                                  .destroy = destroy,
+                                                  .replay = weft__lane_replay};
 
-static weft_status publish_join(const weft_stream *stream, struct weft__lane *first,
-                                const struct weft__async *last) {
-  if (atomic_exchange_explicit(&first->join_claimed, true, memory_order_relaxed)) return WEFT_OK;
-  WEFT_TRY(weft_completion_record(stream, &first->joined));
-  atomic_store_explicit(&first->joined_through, last, memory_order_release);  // to follow_list
+static weft_status follow(const weft_stream *stream, const struct weft__run *run) {
+  for (; run; run = run->parent)
+    for (const struct weft__async *work = run->latest; work; work = work->next)
+      WEFT_TRY(weft_stream_after(stream, ((const struct weft__lane *)work)->done));
   return WEFT_OK;
 }
 
-// `is_shared` says that other branches have the same list to follow.
-static weft_status follow_list(const weft_stream *stream, struct weft__async *list,
-                               bool is_shared) {
-  size_t waits = 0;
-  const struct weft__async *last = NULL;
-  for (const struct weft__async *work = list; work; work = last->next, waits++) {
-    const struct weft__lane *lane = (const struct weft__lane *)work;
-    last = atomic_load_explicit(&lane->joined_through, memory_order_acquire);  // from publish_join
-    WEFT_TRY(weft_stream_after(stream, last ? lane->joined : lane->done));
-    if (!last) last = work;
+// Makes a lane of `stream` the run's open work, or else gives the stream up.
+static weft_status open_on(struct weft__run *run, const weft_stream *stream) {
+  struct weft__lane *lane = malloc(sizeof *lane);
+  const weft_status status = lane ? follow(stream, run) : &weft__flow_no_memory;
+  if (status) {
+    free(lane);
+    weft_completion unused;
+    return weft__worse(status, weft_stream_leave(stream, &unused));
   }
-  if (!is_shared || waits < MIN_JOINED) return WEFT_OK;
-  return publish_join(stream, (struct weft__lane *)list, last);
-}
-
-// Outermost first, so that a join covers nothing that only this branch follows.
-static weft_status follow(const weft_stream *stream, const struct weft__run *run, bool is_shared) {
-  if (run->parent) WEFT_TRY(follow(stream, run->parent, true));
-  return follow_list(stream, run->latest, is_shared);
+  *lane = (struct weft__lane){.async.kind = &lane_kind, .place = run->place, .stream = *stream};
+  weft__run_supersede(run);
+  run->latest = &lane->async;
+  run->open = true;
+  return WEFT_OK;
 }
 
 weft_status weft__lane_open(struct weft__run *run, weft_duration timeout,
                             struct weft__lane **lane) {
-  struct weft__lane *fresh = malloc(sizeof *fresh);
-  if (!fresh) return &weft__flow_no_memory;
-  *fresh = (struct weft__lane){.async.kind = &lane_kind, .place = run->place};
-  weft_status status = weft_stream_acquire(run->task, run->place.priority, timeout, &fresh->stream);
-  if (!status) {
-    status = follow(&fresh->stream, run, false);
-    if (status) close_lane(&fresh->async);
-  }
-  if (status) {
-    free(fresh);
-    return status;
-  }
-  weft__run_supersede(run);
-  run->latest = &fresh->async;
-  run->open = true;
-  *lane = fresh;
+  weft_stream stream;
+  WEFT_TRY(weft_stream_acquire(run->task, run->place.priority, timeout, &stream));
+  WEFT_TRY(open_on(run, &stream));
+  *lane = (struct weft__lane *)run->latest;
   return WEFT_OK;
+}
+
+static weft_status create_no_handle(void *arg, void **handle) {
+  (void)arg;
+  *handle = NULL;
+  return WEFT_OK;
+}
+
+// An empty lane. Its stream is from a pool of its own: the program may hold every other stream
+// until a host step that comes next has run.
+static void merge(struct weft__run *run, const struct weft__async *work) {
+  static const weft_handle_type streams = {
+      .name = "merging streams", .count = 64, .create = create_no_handle};
+  if (weft_device_push(((const struct weft__lane *)work)->stream.device)) return;
+  weft_handle_lease lease;
+  if (!weft_handle_acquire(run->task, &streams, WEFT_UNINTERRUPTIBLE, &lease) &&
+      !open_on(run, &lease.stream))
+    weft__run_close(run);
+  weft_device_pop();
 }
 
 weft_status weft__lane_enter(struct weft__run *run, weft_duration timeout,

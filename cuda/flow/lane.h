@@ -2,13 +2,12 @@
 #ifndef WEFT_CUDA_FLOW_LANE_H_
 #define WEFT_CUDA_FLOW_LANE_H_
 
-#include <stdatomic.h>
 #include <weft/completion.h>
 #include <weft/cuda_flow.h>
 
 #include "cuda/flow/graph.h"
 #include "cuda/flow/scratch.h"
-#include "runtime/flow/run.h"
+#include "runtime/flow/extension.h"
 
 struct weft__lane {
   struct weft__async async;
@@ -17,12 +16,6 @@ struct weft__lane {
   weft_completion done;  // once it is closed
   struct weft__scratch scratch;
   struct weft__graph *graph;  // while this is set, kernels go here and not to the stream
-
-  // One completion for all the lanes from this one to `joined_through`, made by the first branch
-  // that follows them. A list of work only grows at its ends, so that stretch never changes.
-  atomic_bool join_claimed;  // relaxed: it only picks the writer
-  weft_completion joined;
-  const struct weft__async *_Atomic joined_through;
 };
 
 // The open lane at the run's place; a new one if need be, with `timeout` for its stream. The run's

@@ -42,10 +42,12 @@ static weft_status run_enqueue(struct weft__run *run, const struct weft__step *s
   WEFT_TRY(weft__lane_enter(run, WEFT_FOREVER, &lane));
   if (lane->graph) return &weft__needs_capture;
   run->steady &= !enqueue->fn;
-  const weft_status status = enqueue->fn ? enqueue->fn(run->task, enqueue->arg, &lane->stream)
-                                         : enqueue->fixed(enqueue->arg, &lane->stream);
+  const uint64_t mark = weft__run_mark(run);  // after the flow's own lease
+  weft_status status = enqueue->fn ? enqueue->fn(run->task, enqueue->arg, &lane->stream)
+                                   : enqueue->fixed(enqueue->arg, &lane->stream);
   // A bad <<<launch>>> shows only here.
-  return weft__worse(status, weft_cuda_status(cudaGetLastError(), "a flow's enqueue step"));
+  status = weft__worse(status, weft_cuda_status(cudaGetLastError(), "a flow's enqueue step"));
+  return weft__run_release_if_failed(run, mark, status);
 }
 
 static weft_flow *add_enqueue(weft_flow *flow, struct enqueue enqueue) {

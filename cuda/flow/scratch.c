@@ -1,5 +1,6 @@
 #include "cuda/flow/scratch.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <weft/memory.h>
 

@@ -1,6 +1,7 @@
 #include "cuda/simulator/executor.h"
 
-#include <sys/auxv.h>
+#include <signal.h>
+#include <weft/internal/schedule_setting.h>
 
 // Twins may block, so threads are added while ready work has none. H100s run 128 kernels at once.
 enum { MAX_THREADS = 128 };
@@ -104,11 +105,25 @@ static void prepare_for_forks(void) {
   pthread_atfork(weft__sim_lock, weft__sim_unlock, forget_threads);
 }
 
+// The program's signals are for its own threads. Those that a twin causes, and a profiler's, pass.
+static bool start_masked(pthread_t *thread) {
+  static const int passed[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGABRT, SIGPROF};
+  sigset_t blocked;
+  sigfillset(&blocked);
+  for (size_t i = 0; i < sizeof passed / sizeof *passed; i++) sigdelset(&blocked, passed[i]);
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  const bool started = pthread_attr_setsigmask_np(&attributes, &blocked) == 0 &&
+                       pthread_create(thread, &attributes, serve, NULL) == 0;
+  pthread_attr_destroy(&attributes);
+  return started;
+}
+
 static bool add_thread(void) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, prepare_for_forks);
   pthread_t thread;
-  if (threads == MAX_THREADS || pthread_create(&thread, NULL, serve, NULL) != 0) return false;
+  if (threads == MAX_THREADS || !start_masked(&thread)) return false;
   pthread_setname_np(thread, "weft-simulator");
   pthread_detach(thread);
   threads++;
@@ -194,25 +209,12 @@ void weft__sim_wait_device(int device) {
   }
 }
 
-// The runtime picks the same seed when WEFT_SCHEDULE gives none, so the one it prints repeats both.
-static uint64_t seed_of_process(void) {
-  uint32_t words[4];
-  memcpy(words, (const void *)getauxval(AT_RANDOM), sizeof words);
-  return words[0] ^ words[1] ^ words[2] ^ words[3];
-}
-
 bool weft__sim_parse_schedule(const char *text) {
-  static const char *const names[] = {"", "fifo", "lifo", "random"};
-  if (!text) text = "";
-  size_t length = strcspn(text, ":");
-  char *end = NULL;
-  random_state = text[length] ? strtoull(text + length + 1, &end, 10) : seed_of_process();
-  for (weft_simulator_schedule i = WEFT_SIMULATOR_THREADS; i <= WEFT_SIMULATOR_RANDOM; i++) {
-    if (strlen(names[i]) != length || strncmp(names[i], text, length) != 0) continue;
-    schedule = i;
-    return !end || *end == '\0';
-  }
-  return false;
+  struct weft__schedule_setting setting;
+  if (!weft__parse_schedule(text, &setting)) return false;
+  schedule = (weft_simulator_schedule)setting.order;
+  random_state = setting.seed;
+  return true;
 }
 
 void weft_simulator_set_schedule(weft_simulator_schedule new_schedule, uint64_t seed) {

@@ -1,6 +1,6 @@
-#include "runtime/flow/bulk.h"
-
 #include <weft/loop.h>
+
+#include "runtime/flow/extension.h"
 
 struct loop {
   const struct weft__bulk *bulk;

@@ -28,7 +28,7 @@ weft_flow *weft__flow_create(void) {
 }
 
 weft_flow *weft_flow_copy(weft_flow *flow) {
-  if (!weft__flow_error(flow)) atomic_fetch_add_explicit(&flow->owners, 1, memory_order_relaxed);
+  if (!weft__flow_error(flow)) WEFT__ADD(&flow->owners, 1);
   return flow;
 }
 
@@ -40,7 +40,7 @@ static void free_step(struct weft__step *step) {
 void weft_flow_drop(weft_flow *flow) {
   if (weft__flow_error(flow)) return;
   // Pairs with the other owners' drops, and with the load in `extensible`.
-  if (atomic_fetch_sub_explicit(&flow->owners, 1, memory_order_acq_rel) > 1) return;
+  if (WEFT__SUB(&flow->owners, 1) > 1) return;
   for (struct weft__step *step = flow->first, *next = NULL; step; step = next) {
     next = step->next;
     free_step(step);
@@ -52,7 +52,7 @@ void weft_flow_drop(weft_flow *flow) {
 static weft_flow *extensible(weft_flow *flow) {
   if (weft__flow_error(flow)) return weft__flow_spoil(flow, weft__flow_error(flow));
   // Pairs with the drops of earlier owners.
-  if (atomic_load_explicit(&flow->owners, memory_order_acquire) == 1) return flow;
+  if (WEFT__LOAD(&flow->owners, ACQUIRE) == 1) return flow;
   return weft__flow_nest(weft__flow_create(), WEFT__ON_ANY, flow);
 }
 

@@ -5,6 +5,9 @@
 
 #include "runtime/fiber.h"
 
+// From about here, one more piece of work costs less than what it saves a single follower.
+enum { MIN_MERGED = 8 };
+
 void weft__run_set(struct weft__run *run, const weft_values *values) {
   memset((void *)run->promised, 0, sizeof run->promised);
   run->values.count = values ? values->count : 0;
@@ -31,10 +34,13 @@ weft_status weft__run_settle(struct weft__run *run) {
   if (run->open)
     run->outcome = weft__worse(run->outcome, run->latest->kind->finish(run->task, run->latest));
   run->open = run->steady = false;
-  for (const struct weft__run *from = run; from; from = from->parent)
-    run->outcome = weft__worse(run->outcome, weft__async_wait_all(run->task, from->latest));
-  // Work that faults ends early, maybe before other work that it should have followed.
-  if (run->outcome) weft__async_wait_all(run->task, run->earlier);
+  for (const struct weft__run *from = run; from; from = from->parent) {
+    const weft_status status = weft__async_wait_all(run->task, from->latest);
+    run->outcome = weft__worse(run->outcome, status);
+    // Work that faults ends early, maybe before other work that it should have followed.
+    if (status && from != run) weft__async_wait_all(run->task, from->earlier);
+  }
+  if (run->outcome) weft__async_wait_all(run->task, run->earlier);  // likewise
   if (run->outcome) weft__run_set(run, NULL);
   for (size_t i = 0; i < run->values.count; i++) {
     if (run->promised[i]) run->values.at[i] = *run->promised[i];
@@ -42,6 +48,18 @@ weft_status weft__run_settle(struct weft__run *run) {
   }
   weft__run_supersede(run);
   weft__async_destroy_all(&run->earlier);
+  return run->outcome;
+}
+
+weft_status weft__run_merge(struct weft__run *run) {
+  int count = 0;
+  for (const struct weft__run *from = run; from; from = from->parent) {
+    for (const struct weft__async *work = from->latest; work; work = work->next) {
+      if (++count < MIN_MERGED) continue;
+      work->kind->merge(run, work);
+      return run->outcome;
+    }
+  }
   return run->outcome;
 }
 

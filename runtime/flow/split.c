@@ -7,7 +7,7 @@
 struct split {
   struct weft__step step;
   weft_flow *inner;
-  _Atomic(weft_runtime *) runtime;  // the first consumer's; relaxed, as it publishes nothing
+  weft_runtime *runtime;  // the first consumer's; it publishes nothing
   // The first consumer writes the rest before it sets `done`.
   weft_event done;
   weft_status outcome;
@@ -26,7 +26,7 @@ static weft_status produce(struct weft__run *run, struct split *split) {
   weft__run_flow(run, split->inner);
   weft__run_close(run);
   // Other consumers can follow this run's work, but a promise dies when this run collects it.
-  bool must_settle = run->outcome || has_promises(run);
+  bool must_settle = run->outcome || has_promises(run) || weft__run_merge(run);
   for (const struct weft__run *from = run; from && !must_settle; from = from->parent)
     must_settle = weft__async_copy_all(&split->unfinished, from->latest) != WEFT_OK;
   if (must_settle) weft__run_settle(run);
@@ -41,9 +41,7 @@ static weft_status run_split(struct weft__run *run, const struct weft__step *ste
   struct split *split = (struct split *)step;
   weft_runtime *runtime = weft_task_runtime(run->task);
   weft_runtime *first = NULL;
-  if (atomic_compare_exchange_strong_explicit(&split->runtime, &first, runtime,
-                                              memory_order_relaxed, memory_order_relaxed))
-    return produce(run, split);
+  if (WEFT__CAS(&split->runtime, &first, runtime)) return produce(run, split);
   if (first != runtime) return weft_fail(WEFT_INVALID, 0, "a split's copies ran in two runtimes");
   WEFT_TRY(weft__run_close(run));
   if (!weft_event_is_set(&split->done))

@@ -11,7 +11,7 @@ struct root {
   weft_flow *flow;
   struct weft__place place;  // where it begins, and afterwards where it ended
   weft_values values;
-  atomic_int owners;
+  int owners;
 };
 
 static weft_status run_root(weft_task *task, void *arg) {
@@ -58,7 +58,7 @@ weft_status weft_flow_sync_wait(weft_task *task, weft_group *group, weft_flow *f
 
 static void release(struct root *root) {
   // Pairs with the other owner's release.
-  if (atomic_fetch_sub_explicit(&root->owners, 1, memory_order_acq_rel) == 1) free(root);
+  if (WEFT__SUB(&root->owners, 1) == 1) free(root);
 }
 
 static void end_submission(void *arg, weft_status why) {

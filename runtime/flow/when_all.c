@@ -14,7 +14,7 @@ struct when_all {
 
 struct fan {
   const struct when_all *step;
-  _Atomic(weft_status) first_error;  // relaxed: it is read after the join
+  weft_status first_error;  // read after the join
   struct weft__run runs[];
 };
 
@@ -26,9 +26,7 @@ static weft_status run_branch(weft_task *task, void *arg, size_t index) {
   weft__run_flow(run, fan->step->branches[index]);
   if (!weft__run_close(run)) return WEFT_OK;
   weft_status none = WEFT_OK;
-  if (!weft__is_stop(run->outcome))
-    atomic_compare_exchange_strong_explicit(&fan->first_error, &none, run->outcome,
-                                            memory_order_relaxed, memory_order_relaxed);
+  if (!weft__is_stop(run->outcome)) WEFT__CAS(&fan->first_error, &none, run->outcome);
   weft_cancel(task);
   weft__run_release_if_failed(run, mark, run->outcome);
   return WEFT_OK;
@@ -63,17 +61,18 @@ static weft_status join(struct weft__run *run, struct fan *fan) {
     outcome = weft__worse(outcome, fan->runs[i].outcome);
   }
   for (size_t i = 0; i < count && !outcome; i++) outcome = append_values(run, &fan->runs[i]);
-  return weft__worse(atomic_load_explicit(&fan->first_error, memory_order_relaxed), outcome);
+  return weft__worse(WEFT__LOAD(&fan->first_error, RELAXED), outcome);
 }
 
 static weft_status run_when_all(struct weft__run *run, const struct weft__step *step) {
   const struct when_all *all = (const struct when_all *)step;
   WEFT_TRY(weft__run_close(run));
   WEFT_TRY(weft_move(run->task, run->place.group));
+  if (all->count > 1) WEFT_TRY(weft__run_merge(run));
   struct fan *fan = malloc(sizeof *fan + all->count * sizeof *fan->runs);
   if (!fan) return &weft__flow_no_memory;
   fan->step = all;
-  atomic_init(&fan->first_error, WEFT_OK);
+  fan->first_error = WEFT_OK;
   for (size_t i = 0; i < all->count; i++) weft__run_fork(run, &fan->runs[i]);
   const weft_status scope = weft__run_scope(run, fork_branches, fan);
   const weft_status outcome = join(run, fan);

@@ -51,6 +51,20 @@ WEFT_MUST_CHECK weft_status weft_poller_create(weft_group *group, weft_poll (*po
 // Says that something is pending: `poll` runs again after this call starts. Any thread.
 void weft_poller_request(weft_poller *poller);
 
+// For upkeep that nothing requests, such as a health check. It keeps no worker awake, and runs even
+// if all are stuck. The two calls never overlap, and run on threads that are in no group.
+typedef struct weft_periodic_poller {
+  weft_duration period;
+  bool (*poll)(void *arg);    // whether there is anything to do; it must not block
+  void (*handle)(void *arg);  // does it, on a thread of its own, so it may block in a system call
+  void *arg;
+} weft_periodic_poller;
+
+// Adds a copy of `poller`, which runs until the runtime's threads stop. The debug scheduler never
+// runs it, since its runs would then differ. Any thread.
+WEFT_MUST_CHECK weft_status weft_poller_add_periodic(weft_runtime *runtime,
+                                                     const weft_periodic_poller *poller);
+
 // Whether a task or job is ready and no worker has taken it. While none is, a task that expects a
 // very short wait loses nothing by polling in place. The answer may be out of date. Any thread.
 bool weft_group_has_work(const weft_group *group);

@@ -1,4 +1,4 @@
-// The one seam over atomics. Every shared word in the runtime goes through these macros, which
+// The one seam over atomics. Every shared word in the library goes through these macros, which
 // are C11's memory model in the spelling that C and C++ share. The model checker defines
 // WEFT__ATOMIC_SEAM as a header that supplies the same names.
 #ifndef WEFT_INTERNAL_ATOMIC_H_
@@ -26,4 +26,7 @@
 #define WEFT__LIGHT_BARRIER() __atomic_signal_fence(__ATOMIC_SEQ_CST)
 
 #endif
+
+#define WEFT__SUB(word, value) WEFT__ADD(word, -(__typeof__(*(word)))(value))
+
 #endif
