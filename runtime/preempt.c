@@ -69,7 +69,8 @@ static bool has_mixed_ranks(const weft_group *group) {
 
 // Returns the best rank that is queued.
 static int keep_ticking(weft_group *group) {
-  int64_t tick_at = WEFT__LOAD(&group->tick_at, RELAXED);
+  // Pairs with ask_all, which passes over a worker that it finds asked already.
+  int64_t tick_at = WEFT__LOAD(&group->tick_at, SEQ_CST);
   if (tick_at == WEFT__NEVER && WEFT__CAS(&group->tick_at, &tick_at, 0)) tick_at = 0;
   const int queued = weft__best_queued_rank(group);
   if (tick_at || (queued == WEFT__RANKS && !has_mixed_ranks(group))) return queued;

@@ -79,6 +79,14 @@ static struct weft__work *spin(struct weft__worker *worker) {
   return NULL;
 }
 
+// Work that came while a worker searched was left to it. If it goes to sleep for a thread that took
+// its place, the busy workers must hear of that work.
+static void pass_on_queued_work(weft_group *group) {
+  if (weft__has_free_worker(group)) return;
+  const int queued = weft__best_queued_rank(group);
+  if (queued < WEFT__RANKS) weft__preempt(group, queued);
+}
+
 static struct weft__work *search(struct weft__worker *worker) {
   weft_group *group = worker->group;
   weft__set_rank(worker, WEFT__NORMAL);
@@ -88,6 +96,7 @@ static struct weft__work *search(struct weft__worker *worker) {
   int64_t woke_at = 0;
   while (work = spin(worker), stop_keeping(worker), !work) {
     if (weft__group_is_stopping(group)) return NULL;
+    pass_on_queued_work(group);
     if (weft__has_pending_polls(group)) weft__monitor_take_over(worker->runtime);
     weft__lookout_arm(worker->runtime);
     weft__deliver_raised_signals();

@@ -59,8 +59,10 @@ void weft__wake_more(weft_group *group) {
   if (count > 0) try_wake(group, &idle, (uint32_t)count);
 }
 
+// A searcher that is one too many does not count. It is about to sleep, or its wake has no taker
+// yet, since the spare thread that it was meant for has retired.
 static bool has_free(uint64_t idle) {
-  return searchers(idle) > 0 || sleepers(idle) > 0;
+  return (int64_t)searchers(idle) + sleepers(idle) > 0;
 }
 
 bool weft__notify(weft_group *group) {
@@ -78,7 +80,8 @@ void weft__search_begin(weft_group *group) {
 }
 
 bool weft__search_end(weft_group *group) {
-  return searchers(WEFT__ADD(&group->idle, -SEARCHER)) > 1 || weft__notify(group);
+  const uint64_t idle = WEFT__ADD(&group->idle, -SEARCHER) - SEARCHER;
+  return searchers(idle) ? has_free(idle) : weft__notify(group);
 }
 
 bool weft__is_only_searcher(const weft_group *group) {
@@ -128,7 +131,7 @@ int weft__count_surplus(const weft_group *group) {
   return count < 0 ? -count : 0;
 }
 
-// No sleeper can be woken afterwards, so the last searcher has nothing to see to.
+// No sleeper can be woken afterwards, so there is no need to watch the workers.
 bool weft__shed(weft_group *group) {
   for (uint64_t idle = WEFT__LOAD(&group->idle, RELAXED); sleepers(idle) < 0;) {
     if (WEFT__CAS(&group->idle, &idle, idle + SLEEPER - SEARCHER)) return true;

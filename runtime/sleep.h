@@ -17,8 +17,8 @@ void weft__all_asleep(weft_group *group);
 void weft__wait_for_wake(struct weft__worker *worker);
 void weft__wake_all_to_stop(weft_group *group);
 
-// Call after adding work with a read-modify-write. Returns whether some worker is or will be
-// searching.
+// Call after adding work with a read-modify-write. Returns whether some worker that has a place is
+// or will be searching.
 bool weft__notify(weft_group *group);
 
 // The same, but if none is, busy workers of a worse rank make way.
