@@ -92,7 +92,10 @@ struct weft__worker *weft__worker_occupy(weft_group *group, enum weft__occupant 
 }
 
 void weft__worker_vacate(struct weft__worker *worker) {
-  if (!worker->is_guest) weft__spares_destroy(worker);
+  if (!worker->is_guest) {
+    weft__spares_destroy(worker);
+    weft__monitor_call_by(worker->runtime, weft__now());  // to trim those stacks
+  }
   WEFT__STORE(&worker->occupant, WEFT__VACANT,
               RELEASE);  // pairs with try_occupy, and with stopping
 }
