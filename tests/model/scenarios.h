@@ -44,6 +44,26 @@ void guest_leaves_as_the_runtime_ends(void);
 void stream_of_submissions_blocks_its_worker(void);
 void poller_is_requested_as_it_idles(void);
 
+// joining.c
+void joiner_helps_only_descendants(void);
+void joiner_lends_until_its_job_ends(void);
+void joiner_parks_once_its_job_has(void);
+void spare_retires_between_loans(void);
+void lease_passes_as_a_stranger_releases_it(void);
+void stack_is_unmapped_under_readers(void);
+
+// sharing.c
+void indices_are_queued_at_a_park(void);
+void runners_join_a_loop(void);
+void runners_are_queued_under_a_cap(void);
+void runner_leaves_for_urgent_work(void);
+
+// places.c
+void guests_come_together(void);
+void worker_indices_are_exclusive(void);
+void worker_steps_aside_for_urgent_work(void);
+void guest_steps_aside_for_starved_work(void);
+
 // parking.c
 void task_parks_as_it_is_woken(void);
 void wait_is_granted_cancelled_and_expired(void);

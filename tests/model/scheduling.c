@@ -2,9 +2,6 @@
 // keeps its worker, so work that no other worker finds shows as a deadlock.
 #include "tests/model/support.h"
 
-// Long enough for a thief to ask, lose patience and seize.
-#define PATIENT (30 * WEFT_MICROSECOND)
-
 static uint32_t latch;
 static int runs[3];
 static weft_event event;
@@ -18,12 +15,6 @@ static void run(weft_fn fn, enum start start, weft_duration spin) {
   model_begin();
   MUST(start == BY_GUEST ? weft_run(runtime, fn, NULL, NULL) : finish(submit(runtime, fn, NULL)));
   MUST(weft_runtime_destroy(runtime));
-}
-
-// Gives thieves time to ask.
-static weft_status dawdle(weft_task *task, void *counter) {
-  model_yield();
-  return count(task, counter);
 }
 
 static weft_status fork_inner(weft_task *task, void *arg) {
@@ -75,15 +66,13 @@ void indices_run_once(void) {
 }
 
 static weft_status block(weft_task *task, void *arg) {
-  (void)task, (void)arg;
-  latch_wait(&latch);
-  return WEFT_OK;
+  (void)arg;
+  return await_latch(task, &latch);
 }
 
 static weft_status unblock(weft_task *task, void *arg) {
-  (void)task, (void)arg;
-  latch_open(&latch);
-  return WEFT_OK;
+  (void)arg;
+  return open_latch(task, &latch);
 }
 
 static weft_status fork_and_block(weft_task *task, void *arg) {

@@ -2,6 +2,8 @@
 
 #include <limits.h>
 
+#include "runtime/sleep.h"
+
 enum { MAX_TOGETHER = 4 };
 
 static void *call(void *function) {
@@ -65,4 +67,26 @@ weft_status count(weft_task *task, void *counter) {
   (void)task;
   ++*(int *)counter;
   return WEFT_OK;
+}
+
+weft_status dawdle(weft_task *task, void *counter) {
+  model_yield();
+  return count(task, counter);
+}
+
+weft_status open_latch(weft_task *task, void *latch) {
+  (void)task;
+  latch_open(latch);
+  return WEFT_OK;
+}
+
+weft_status await_latch(weft_task *task, void *latch) {
+  (void)task;
+  latch_wait(latch);
+  return WEFT_OK;
+}
+
+void settle_and_destroy(weft_runtime *runtime) {
+  while (weft__count_awake(weft_runtime_host(runtime))) weft__nap(WEFT_MILLISECOND);
+  MUST(weft_runtime_destroy(runtime));
 }

@@ -13,6 +13,9 @@
 // Long enough to join a line, and over by the time the waiter next looks at the clock.
 #define INSTANT ((weft_duration)1)
 
+// Long enough for a thief to ask, lose patience and seize.
+#define PATIENT (30 * WEFT_MICROSECOND)
+
 // Runs each function on a thread of its own, and explores from there.
 #define TOGETHER(...) together((void (*const[])(void)){__VA_ARGS__, NULL})
 void together(void (*const *functions)(void));
@@ -31,5 +34,15 @@ weft_status finish(weft_future *future);
 
 // Adds one to the int at `counter`, with a plain write.
 weft_status count(weft_task *task, void *counter);
+// The same, after giving other threads a turn.
+weft_status dawdle(weft_task *task, void *counter);
+
+// latch_open and latch_wait, as tasks.
+weft_status open_latch(weft_task *task, void *latch);
+weft_status await_latch(weft_task *task, void *latch);
+
+// Destroys the runtime once every worker is counted asleep. If places were miscounted, that is
+// never, and the run hangs.
+void settle_and_destroy(weft_runtime *runtime);
 
 #endif

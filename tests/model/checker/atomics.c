@@ -109,7 +109,8 @@ uint64_t model_atomic(struct model_operation operation) {
   struct word *word = find(operation.word, read_bytes(operation.word, operation.size));
   unsigned age = loads ? choose_age(word, operation.order) : 0;
   struct store *store = store_at(word, age);
-  uint64_t old = store->value, result = loads && fault == MODEL_SKIPPED ? 0 : old;
+  const bool gives_zero = fault == MODEL_ZERO || (loads && fault == MODEL_SKIPPED);
+  uint64_t old = store->value, result = gives_zero ? 0 : old;
   if (operation.kind != MODEL_STORE) {
     see(store, operation.order);
     if (operation.order != __ATOMIC_RELAXED) acquire(&store->released);

@@ -12,6 +12,7 @@ enum model_fault {
   MODEL_NO_FAULT,
   MODEL_RELAXED,     // the operation loses its ordering
   MODEL_SKIPPED,     // a write does not happen, or a load gives zero
+  MODEL_ZERO,        // the operation happens, but gives zero
   MODEL_BLIND,       // a compare-and-swap stores without comparing
   MODEL_NO_BARRIER,  // membarrier does nothing
 };

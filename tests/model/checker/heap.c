@@ -17,11 +17,13 @@ static struct stack {
   size_t length;
 } stacks[MAX_STACKS];
 static int stacks_used;
+static struct stack unmapped[MAX_STACKS];
+static int unmapped_count;
 
 void heap_reset(void) {
   memset(freed, false, used / GRAIN);
   used = 0;
-  blocks = stacks_used = 0;
+  blocks = stacks_used = unmapped_count = 0;
 }
 
 void heap_check_empty(void) {
@@ -29,6 +31,8 @@ void heap_check_empty(void) {
 }
 
 bool is_freed(const void *address) {
+  for (int i = 0; i < unmapped_count; i++)
+    if ((uintptr_t)address - (uintptr_t)unmapped[i].start < unmapped[i].length) return true;
   uintptr_t offset = (uintptr_t)address - (uintptr_t)arena;
   return offset < ARENA && freed[offset / GRAIN];
 }
@@ -87,4 +91,10 @@ void *model_map(size_t length) {
   if (stack->length < length) *stack = (struct stack){map(length), length};
   memset(stack->start + length - HEADER, 0, HEADER);
   return stack->start;
+}
+
+int model_unmap(void *start, size_t length) {
+  if (is_freed(start)) model_fail("second free of the stack at %p", start);
+  unmapped[unmapped_count++] = (struct stack){start, length};
+  return 0;
 }

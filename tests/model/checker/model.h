@@ -68,6 +68,7 @@ void *model_realloc(void *block, size_t size);
 char *model_strdup(const char *text);
 void model_free(void *block);
 void *model_map(size_t length);
+int model_unmap(void *start, size_t length);
 
 void *__tsan_memcpy(void *to, const void *from, size_t size);
 

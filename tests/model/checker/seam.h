@@ -47,7 +47,7 @@
 
 #define madvise(address, length, advice) model_ignore()
 #define mmap(address, length, ...) model_map(length)
-#define munmap(address, length) ((void)(address), (void)(length), model_ignore())
+#define munmap model_unmap
 
 #define __builtin_ia32_pause model_yield
 #define clock_gettime(clock, time) model_clock(time)

@@ -165,12 +165,19 @@ static void thread_main(struct weft__stack *fiber) {
   }
 }
 
-int model_spawn(pthread_t *thread, void *(*main)(void *arg), void *arg) {
+// A thread that the caller has joined leaves its index, and its clock runs on.
+static int free_index(void) {
+  for (int i = 0; i < thread_count; i++)
+    if (threads[i].state == ENDED && run.clocks[run.thread].of[i] == run.clocks[i].of[i]) return i;
   if (thread_count == MAX_THREADS) model_fail("too many threads");
-  int index = thread_count++;
+  return thread_count++;
+}
+
+int model_spawn(pthread_t *thread, void *(*main)(void *arg), void *arg) {
+  int index = free_index();
   threads[index] = (struct thread){.fiber = threads[index].fiber, .main = main, .arg = arg};
   if (index) release(&run.clocks[index]);
-  run.clocks[index].of[index] = 1;
+  run.clocks[index].of[index]++;
   *thread = (pthread_t)index;
   return 0;
 }
