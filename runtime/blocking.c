@@ -252,6 +252,7 @@ weft_status weft_blocking_call(weft_task *task, weft_status (*fn)(void *arg), vo
   WEFT_TRY(weft__check_task(task));
   WEFT_TRY(weft__prepare_to_park(task));
   WEFT_TRY(reserve_thread(weft_task_runtime(task)));
+  weft__check_forks_up_to(task);  // `fn` may have captured it
   struct weft__blocking_call call = {.task = task, .fn = fn, .arg = arg};
   WEFT__STORE(&weft__fiber_of(task)->source, &weft__blocking_source, RELAXED);
   weft__locals_take(&call.locals, weft_task_group(task)->modes);
