@@ -11,6 +11,8 @@
 #define TICK WEFT_MILLISECOND
 // A queue starves once nobody has taken from it for this long.
 #define STARVED (2 * WEFT_MILLISECOND)
+// A worker's own work is usually the rest of what it is doing, so that waits longer.
+#define OWN_STARVED (4 * STARVED)
 // A worker stays aside no longer, since the other work may be waiting for its lock. It then runs
 // for a slice, which grows for as long as stepping aside helps nobody.
 #define MAX_ASIDE (8 * WEFT_MILLISECOND)
@@ -68,12 +70,12 @@ static bool has_mixed_ranks(const weft_group *group) {
 }
 
 // Returns the best rank that is queued.
-static int keep_ticking(weft_group *group) {
+static int keep_ticking(weft_group *group, bool has_own_work) {
   // Pairs with ask_all, which passes over a worker that it finds asked already.
   int64_t tick_at = WEFT__LOAD(&group->tick_at, SEQ_CST);
   if (tick_at == WEFT__NEVER && WEFT__CAS(&group->tick_at, &tick_at, 0)) tick_at = 0;
   const int queued = weft__best_queued_rank(group);
-  if (tick_at || (queued == WEFT__RANKS && !has_mixed_ranks(group))) return queued;
+  if (tick_at || (queued == WEFT__RANKS && !has_own_work && !has_mixed_ranks(group))) return queued;
   const int64_t due = weft__now() + TICK;
   if (WEFT__CAS(&group->tick_at, &tick_at, due)) weft__monitor_call_by(group->runtime, due);
   return queued;
@@ -115,12 +117,31 @@ static bool has_better_to_steal(struct weft__worker *worker) {
   return found;
 }
 
+// While one task keeps the worker, what waits in its deque or `next` goes to the group's queue, a
+// piece at a time. Returns whether any is left.
+static bool queue_starved_work(struct weft__worker *worker) {
+  if (!weft__has_own_work(worker)) {
+    worker->own_work_seen_at = 0;
+    return false;
+  }
+  const int64_t now = weft__now();
+  if (worker->own_work_seen_at && worker->picks_seen == worker->picks) {
+    if (now - worker->own_work_seen_at < OWN_STARVED) return true;
+    struct weft__work *work = WEFT__SWAP(&worker->next, NULL);
+    if (!work) work = weft__deque_steal(&worker->deque);
+    if (work) weft__enqueue(work, work->kind == WEFT__RESUMED ? WEFT__RESUMING : WEFT__FRESH);
+  }
+  worker->picks_seen = worker->picks;
+  worker->own_work_seen_at = now;
+  return weft__has_own_work(worker);
+}
+
 bool weft__is_outranked(struct weft__worker *worker) {
   weft_group *group = worker->group;
   if (!group->worker_count) return false;
   WEFT__STORE(&worker->answers, worker->answers + 1, RELAXED);
   weft__index_release(worker);
-  const int queued = keep_ticking(group), rank = rank_of(worker);
+  const int queued = keep_ticking(group, queue_starved_work(worker)), rank = rank_of(worker);
   if (weft__has_free_worker(group) || weft__is_paused(worker->runtime)) return false;
   if (queued < rank || (has_mixed_ranks(group) && has_better_to_steal(worker))) return true;
   return queued < WEFT__RANKS && is_starved(group, queued > rank);

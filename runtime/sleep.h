@@ -29,7 +29,13 @@ static inline void weft__announce(weft_group *group, int rank) {
 // Call after adding to the worker's own deque or `next` with a plain store.
 static inline void weft__notify_local(struct weft__worker *worker) {
   WEFT__LIGHT_BARRIER();
-  if (WEFT__LOAD(&worker->requests, RELAXED) & (WEFT__WATCHED | WEFT__FENCED)) {
+  const uint32_t requests = WEFT__LOAD(&worker->requests, RELAXED);
+  // If its task goes on to long forks or loops, only ticks let this work in. A worker that makes no
+  // forks never answers, so it asks once.
+  if (!(requests & WEFT__YIELD) && !WEFT__LOAD(&worker->group->tick_at, RELAXED)) {
+    weft__request(worker, WEFT__YIELD);
+  }
+  if (requests & (WEFT__WATCHED | WEFT__FENCED)) {
     WEFT__AND(&worker->requests, ~(uint32_t)WEFT__WATCHED);
     weft__notify(worker->group);
   }

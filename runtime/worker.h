@@ -65,8 +65,10 @@ struct weft__worker {
   unsigned picks;
   unsigned pops;
   struct weft__stream stream;
-  int64_t undisturbed_until;  // these two are for preempt.c
+  int64_t undisturbed_until;  // these four are for preempt.c
   weft_duration slice;
+  int64_t own_work_seen_at;
+  unsigned picks_seen;
   uint32_t takes;  // from the group's queues; others read this and the next three
   uint32_t answers;
   uint64_t parks;
