@@ -46,6 +46,16 @@ __attribute__((constructor(101))) static void add_first_runtime(void) {
   weft__add_cxx_runtime(__cxa_get_globals);
 }
 
+unsigned weft__exceptions_uncaught(void) {
+  unsigned count = 0;
+  get_record *get;
+  // Pairs with weft__add_cxx_runtime.
+  for (unsigned i = 0; (get = WEFT__LOAD(&runtimes[i], ACQUIRE)); i++) {
+    count += ((const struct record *)get())->uncaught;
+  }
+  return count;
+}
+
 // Out of line, so that a program with no C++ saves no registers for it.
 __attribute__((noinline)) static void take_each(struct weft__exceptions *exceptions) {
   get_record *get;

@@ -20,6 +20,9 @@ struct weft__exceptions {
   } taken[WEFT__MAX_THROWING];
 };
 
+// How many exceptions are unwinding the caller's stack.
+unsigned weft__exceptions_uncaught(void);
+
 // Take leaves the thread with no exception. Put undoes it, on any thread that has none.
 void weft__exceptions_take(struct weft__exceptions *exceptions);
 __attribute__((cold)) void weft__exceptions_put_each(const struct weft__exceptions *exceptions);

@@ -68,9 +68,11 @@ struct weft__slot {
   uint32_t max_runners;  // zero for an ordinary job
   uint32_t exhausted;
 
-  uint32_t progress;  // see join.c
-  bool taken;         // no thief may have it, or have it again
-  bool abandoned;     // it was queued, but there was no stack to run it on
+  uint32_t progress;       // see join.c
+  bool taken;              // no thief may have it, or have it again
+  bool abandoned;          // it was queued, but there was no stack to run it on
+  uint8_t noted_uncaught;  // C++ exceptions that were unwinding its stack when `modes` was read
+  uint8_t uncaught;        // the same, as published
   weft_status status;
   struct weft__parcel *parcels;
 };
@@ -93,6 +95,7 @@ struct weft__fiber {
   uint32_t level_hint;   // near the first free slot
   uint32_t waited;       // the jobs below this level have been queued or stolen, and know of a park
   uint32_t ready_waits;  // since it last looked for other work
+  int forkers_uncaught;  // see weft__forkers_uncaught
   // Where its last lease was. Going back there keeps those cache lines on its core.
   uint32_t last_slot;
   struct weft__claims claims;

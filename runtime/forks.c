@@ -54,6 +54,7 @@ bool weft__has_open_forks(const struct weft__worker *worker) {
 
 void weft__job_note_modes(struct weft__slot *slot) {
   slot->modes = weft__modes();
+  slot->noted_uncaught = (uint8_t)weft__exceptions_uncaught();
   const uintptr_t job = (uintptr_t)WEFT__LOAD(&slot->head.weft__job, RELAXED);
   WEFT__STORE(&slot->head.weft__job, (weft_fn)(job | HAS_MODES), RELEASE);  // pairs with job_in
 }
@@ -71,6 +72,8 @@ static void make_public(struct weft__slot *slot, weft_fn marked) {
       .kind = WEFT__STOLEN_JOB,
       .rank = context->rank,
       .modes = has_modes ? slot->modes : weft__slot_at(fiber, slot->level - 1)->stolen.modes};
+  slot->uncaught =
+      has_modes ? slot->noted_uncaught : weft__slot_at(fiber, slot->level - 1)->uncaught;
   slot->max_runners = slot->progress = 0;
   slot->taken = slot->abandoned = false;
   slot->status = WEFT_OK;
@@ -254,6 +257,7 @@ weft_task *weft__share(weft_task *task, weft_fn job, uint32_t modes, uint32_t ma
   weft__spin_lock(&fiber->lock);
   publish_below(fiber, slot->level);
   slot->modes = modes;
+  slot->noted_uncaught = 0;  // the C++ header gives a destructor's loop a scope of its own
   make_public(slot, (weft_fn)((uintptr_t)job | HAS_MODES));
   slot->max_runners = max_runners;
   WEFT__STORE(&slot->exhausted, false, RELAXED);

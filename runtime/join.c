@@ -194,6 +194,7 @@ void weft__job_run(struct weft__fiber *fiber, struct weft__work *job) {
   fiber->origin = &slot->stolen;
   if (job == &slot->queued && slot->max_runners) weft__queue_runner(fiber->worker, slot);
   fiber->root = slot->fiber->root;
+  fiber->forkers_uncaught = slot->fiber->forkers_uncaught + slot->uncaught;
   WEFT__STORE(&fiber->depth, slot->fiber->depth + 1, RELAXED);
   WEFT__STORE(&fiber->parent, slot, RELEASE);  // pairs with a thief that looks for descendants
   weft__task_begin(fiber, slot->context, modes);
@@ -207,6 +208,7 @@ void weft__job_run(struct weft__fiber *fiber, struct weft__work *job) {
   status = weft__task_end(fiber, status);
   WEFT__STORE(&fiber->parent, NULL, RELAXED);
   WEFT__STORE(&fiber->depth, 0, RELAXED);
+  fiber->forkers_uncaught = 0;
   if (status) WEFT__CAS(&slot->status, &none, status);
   end_runner(slot);
 }

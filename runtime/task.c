@@ -117,3 +117,7 @@ void *weft_task_local(const weft_task *task) {
 void **weft__catcher(weft_task *task) {
   return &((struct weft__context *)weft__context_of(task))->catcher;
 }
+
+int weft__forkers_uncaught(const weft_task *task) {
+  return weft__fiber_of(task)->forkers_uncaught;
+}

@@ -63,6 +63,9 @@ weft_status weft__run_rest(weft_task *task, void *data);
 // scope's body starts, which may set it before anything else. Their forks share it.
 void **weft__catcher(weft_task *task);
 
+// For a job on a stack of its own: how many C++ exceptions were unwinding its forkers' stacks.
+int weft__forkers_uncaught(const weft_task *task);
+
 // The slot for a fork that was given `task`.
 WEFT__INLINE weft_task *weft__free_slot(weft_task *task) {
   if (WEFT__RARELY(!task || WEFT__LOAD(&task->weft__job, RELAXED))) return weft__find_slot(task);

@@ -106,12 +106,17 @@ inline catcher *catcher_of(task self) {
   return self ? static_cast<catcher *>(*weft__catcher(self)) : nullptr;
 }
 
-// Whether the caller is a destructor that an exception has reached since the task's scope opened.
-// To throw there would end the process, so the scope's cancellation must not reach it.
+inline int uncaught_in(task self) {
+  return std::uncaught_exceptions() + weft__forkers_uncaught(self);
+}
+
+// Whether the caller is, or is a job of, a destructor that an exception has reached since the
+// task's scope opened. To throw there would end the process, so the scope's cancellation must not
+// reach it.
 inline bool is_unwinding(task self) {
-  const int uncaught = std::uncaught_exceptions();
-  if (!uncaught || (!self && !(self = weft_task_current()))) return false;
-  return uncaught > (catcher_of(self) ? catcher_of(self)->uncaught : 0);
+  if (!self && !(self = weft_task_current())) return false;
+  const int uncaught = uncaught_in(self);
+  return uncaught && uncaught > (catcher_of(self) ? catcher_of(self)->uncaught : 0);
 }
 
 inline weft_duration patience(task self, weft_duration timeout) {
@@ -141,7 +146,7 @@ template <class F>
 struct opened {
   static weft_status call(task self, void *arg) noexcept {
     auto &root = *static_cast<opened *>(arg);
-    root.scope.uncaught = std::uncaught_exceptions();
+    root.scope.uncaught = uncaught_in(self);
     *weft__catcher(self) = &root.scope;
     return guard(&root.scope.thrown, root.body, self);
   }
