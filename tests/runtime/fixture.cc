@@ -48,6 +48,13 @@ bool Block(const std::function<bool()> &condition) {
   return Poll(condition, [] { usleep(kPollGap / WEFT_MICROSECOND); });
 }
 
+int64_t Median(size_t count, const std::function<int64_t()> &sample) {
+  std::vector<int64_t> samples(count);
+  std::ranges::generate(samples, sample);
+  std::ranges::sort(samples);
+  return samples[count / 2];
+}
+
 void Race(const std::function<void()> &one, const std::function<void()> &other) {
   std::atomic<int> ready = 0;
   auto start = [&](const std::function<void()> &side) {

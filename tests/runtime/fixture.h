@@ -40,6 +40,9 @@ void Await(weft_task *task, const std::function<bool()> &condition);
 // Waits without calling Weft, so a task keeps its worker. Returns whether `condition` came to hold.
 bool Block(const std::function<bool()> &condition);
 
+// The median of a fixed number of samples, which a few that load has spoilt cannot move.
+int64_t Median(size_t count, const std::function<int64_t()> &sample);
+
 // Calls both at as nearly the same moment as two threads can.
 void Race(const std::function<void()> &one, const std::function<void()> &other);
 

@@ -1,3 +1,8 @@
+#include <unistd.h>
+
+#include <latch>
+#include <thread>
+
 #include "tests/runtime/fixture.h"
 
 namespace {
@@ -178,32 +183,37 @@ using BusyWorkers = SchedulerTest;
 AT_WORKER_COUNTS(BusyWorkers, 1, 2, 4, 8, 64);
 
 // The tasks keep their workers until the waits have ended, so only a helper thread can end them.
-// Load only adds to a delay, so the least of several is the runtime's own.
+// Delays are counted in the millisecond naps of a plain thread, which load stretches too.
 TEST_P(BusyWorkers, EveryWorkerIsInALongTaskWhenATimerOrPollIsDue) {
   Device device;
   ASSERT_OK(weft_poller_create(host, Device::Poll, &device, &device.poller));
   weft_group *other = AddGroup();
   std::atomic<int> running = 0;
-  weft_event stop = {};
+  std::latch stop(1);
   auto keep_worker = [&](weft_task *) {
     running++;
-    EXPECT_TRUE(Block([&] { return weft_event_is_set(&stop); }));
+    stop.wait();
   };
   for (int i = 0; i < workers(); i++) EXPECT_OK(SubmitTo(runtime, keep_worker));
   Await(nullptr, [&] { return running == workers(); });
-  auto is_prompt = [](const std::function<void()> &wait) {
-    return Block([&] {
-      weft_duration start = Now();
+  std::atomic<int64_t> naps = 0;
+  std::jthread clock([&](const std::stop_token &token) {
+    for (; !token.stop_requested(); naps++) usleep(1000);
+  });
+  auto is_prompt = [&](const std::function<void()> &wait) {
+    int64_t median = Median(21, [&] {
+      int64_t start = naps;
       wait();
-      return Now() - start < kBrief + 10 * WEFT_MILLISECOND;
+      return naps - start;
     });
+    return testing::AssertionResult(median <= kBrief / WEFT_MILLISECOND + 10) << median << " naps";
   };
   EXPECT_TRUE(is_prompt([&] { EXPECT_OK(device.Use(nullptr)); }));
   auto compute = [](weft_task *task) { EXPECT_TRUE(Block([&] { return weft_cancelled(task); })); };
   EXPECT_TRUE(is_prompt([&] {
     EXPECT_FAILS(Finish(Submit(compute, {.group = other, .timeout = kBrief})), WEFT_TIMED_OUT);
   }));
-  weft_event_set(&stop, WEFT_OK);
+  stop.count_down();
   Stop();
 }
 

@@ -57,7 +57,6 @@ TEST_P(Loops, TheLargestCountAndGrainDoNotOverflow) {
 
 TEST_P(Loops, BodiesRunSideBySideUpToTheCap) {
   for (int cap : {0, 2}) {
-    Start(workers());  // a loop that was short last time would start alone
     int wanted = cap ? std::min(cap, std::max(workers(), 1)) : std::clamp(workers(), 1, 4);
     Occupancy calls;
     auto body = [&](weft_task *, size_t, size_t) {
@@ -119,7 +118,6 @@ TEST_P(Loops, CancellationStopsTheLoop) {
 TEST_P(Loops, AnErrorOrCancellationStopsALoopWithAnAutomaticGrain) {
   constexpr size_t kCount = size_t{1} << 20;
   for (bool cancels : {false, true}) {
-    Start(workers());  // a loop that was short last time would run in few pieces
     std::atomic<size_t> covered = 0;
     auto body = [&](weft_task *task, size_t begin, size_t end) {
       covered += end - begin;

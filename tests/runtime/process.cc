@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <ctime>
+#include <fstream>
 
 namespace {
 
@@ -82,6 +83,15 @@ int64_t MappedBytes() {
 int64_t ResidentBytes() {
   std::string pages = FirstLine("/proc/self/statm");
   return std::stoll(pages.substr(pages.find(' '))) * getpagesize();
+}
+
+int64_t PageTableBytes() {
+  std::ifstream status("/proc/self/status");
+  for (std::string word; status >> word && word != "VmPTE:";) {
+  }
+  int64_t kib = 0;
+  if (!(status >> kib)) abort();
+  return kib << 10;
 }
 
 bool HasGuardRegions() {

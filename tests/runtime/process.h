@@ -29,6 +29,7 @@ std::vector<std::string> ThreadNames();
 size_t DescriptorCount();
 int64_t MappedBytes();
 int64_t ResidentBytes();
+int64_t PageTableBytes();
 
 // Whether guard pages can be had without a mapping each, of which a process gets about 65,000.
 bool HasGuardRegions();

@@ -107,7 +107,6 @@ TEST_P(SleepingWorkers, NoSubmissionIsMissedAsTheyFallAsleep) {
 using IdleRuntime = SchedulerTest;
 AT_WORKER_COUNTS(IdleRuntime, 0, 2, 64);
 
-// The best of several windows counts, so that start-up and a noisy machine do not.
 TEST_P(IdleRuntime, OneTaskSleepsAndTheProcessUsesUnderTwoPercentOfACore) {
   weft_event stop = {};
   weft_future *waiting = Submit([&](weft_task *task) {
@@ -116,11 +115,12 @@ TEST_P(IdleRuntime, OneTaskSleepsAndTheProcessUsesUnderTwoPercentOfACore) {
   });
   Race([&] { EXPECT_OK(Finish(waiting)); },
        [&] {
-         EXPECT_TRUE(Block([] {
+         auto use_in_a_window = [] {
            weft_duration used = CpuTime();
            usleep(50'000);
-           return CpuTime() - used < WEFT_MILLISECOND;
-         }));
+           return CpuTime() - used;
+         };
+         EXPECT_LT(Median(11, use_in_a_window), WEFT_MILLISECOND);
          weft_event_set(&stop, WEFT_OK);
        });
 }

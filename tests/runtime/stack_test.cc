@@ -19,11 +19,32 @@ weft_status Descend(weft_task *task, size_t kib) {
 }
 
 TEST_F(Stacks, AreAsLargeAsAskedFor) {
-  for (auto [size, kib] : {std::pair{0u, 900u}, {64u << 10, 32u}, {(8u << 20) + 1, 7000u}}) {
+  for (auto [size, kib] : {std::pair{0u, 8000u}, {64u << 10, 32u}, {(8u << 20) + 1, 7000u}}) {
     Start(1, {.stack_size = size});
     auto descend = [kib](weft_task *task) { return Descend(task, kib); };
     EXPECT_OK(Run(descend));
     EXPECT_OK(Finish(Submit(descend)));
+  }
+}
+
+// Forks `depth` deep, down the left or the right, and parks at the bottom. Counts its jobs.
+template <bool kLeft>
+intptr_t Nest(weft_task *task, intptr_t depth) {
+  if (depth == 0) return !weft_yield(task);
+  weft_word_fn one = [](weft_task *, intptr_t) -> intptr_t { return 1; };
+  weft_words counts = weft_fork_words(task, kLeft ? Nest<kLeft> : one, depth - 1,
+                                      kLeft ? one : Nest<kLeft>, depth - 1);
+  return counts.left + counts.right;
+}
+
+TEST_F(Stacks, HoldForksNestedFiftyThousandDeep) {
+  const intptr_t depth = kSanitized ? 5000 : 50'000;
+  for (int workers : {0, 1, 4}) {
+    Start(workers, {.stack_size = 32 << 20});  // these frames are not optimized
+    EXPECT_OK(Run([&](weft_task *task) {
+      for (weft_word_fn nest : {Nest<true>, Nest<false>, Nest<true>})
+        EXPECT_EQ(nest(task, depth), depth + 1);
+    }));
   }
 }
 
@@ -72,13 +93,14 @@ TEST_F(Stacks, AHundredThousandTasksAreParkedAtOnceAndMemoryFallsBack) {
   int count = HasGuardRegions() ? 100'000 : 20'000;
   Start(2);
   CountParks();
-  int64_t idle = ResidentBytes();
+  int64_t idle = ResidentBytes(), idle_tables = PageTableBytes();
   Crowd crowd;
   for (int i = 0; i < count; i++)
     ASSERT_OK(weft_submit(runtime, Crowd::Wait, &crowd, nullptr, nullptr));
   AwaitParked(count);
   int64_t burst = ResidentBytes() - idle;
   EXPECT_LE(burst / count, 12 << 10);
+  EXPECT_LE((burst + PageTableBytes() - idle_tables) / count, 16 << 10);
   weft_event_set(&crowd.go, WEFT_OK);
   Await(nullptr, [&] { return crowd.ended == count; });
   EXPECT_OK(crowd.failure);

@@ -1,3 +1,4 @@
+#include <fenv.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -62,15 +63,16 @@ static void extend(weft_task *task, struct actor *actor) {
 // more actors, and other tasks.
 static const operation operations[] = {
     take_lease,     take_every_pool, take_mutex,     take_permit, use_channel,     loop_and_reduce,
-    take_lease,     fork_tree,       wait_somehow,   extend,      spawn_children,  spawn_children,
+    take_lease,     fork_tree,       wait_somehow,   extend, fail_while_holding, keep_thread_and_modes, spawn_children,  spawn_children,
     spawn_children, fork_actors,     spawn_children, fork_actors, submit_children, run_flow,
 };
-enum { FOR_THREADS = 6, FOR_LEAVES = 10 };
+enum { FOR_THREADS = 6, FOR_LEAVES = 12 };
 
 void actor_act(weft_task *task, struct actor *actor) {
   size_t choices = actor->depth > 0 ? COUNT_OF(operations) : FOR_LEAVES;
   for (uint64_t left = 1 + pick(actor, 4); left > 0; left--) {
     operations[pick(actor, task ? choices : FOR_THREADS)](task, actor);
     REQUIRE(weft_task_current() == task);
+    REQUIRE(fegetround() == FE_TONEAREST);
   }
 }

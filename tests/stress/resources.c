@@ -43,7 +43,7 @@ void take_every_pool(weft_task *task, struct actor *actor) {
   }
 }
 
-// A task's jobs count as one holder, so this runs as a task of its own.
+// It may leave the unlocking to its end, so it runs as a task of its own.
 static weft_status lock_and_unlock(weft_task *task, void *arg) {
   struct actor *actor = arg;
   weft_duration timeout = pick_timeout(actor);

@@ -92,6 +92,10 @@ void submit_children(weft_task *task, struct actor *actor);
 // flows.c
 void run_flow(weft_task *task, struct actor *actor);
 
+// pairs.c
+void fail_while_holding(weft_task *task, struct actor *actor);
+void keep_thread_and_modes(weft_task *task, struct actor *actor);
+
 // resources.c
 void occupy(weft_task *task, struct actor *actor, struct resource *resource);
 void take_lease(weft_task *task, struct actor *actor);

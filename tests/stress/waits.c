@@ -1,4 +1,6 @@
 // Yields, sleeps, moves, blocking calls, and scopes that a poller holds open.
+#include <fenv.h>
+
 #include "tests/stress/stress.h"
 
 struct hold {
@@ -9,6 +11,7 @@ struct hold {
 };
 
 weft_poll drop_holds(void *world) {
+  REQUIRE(fegetround() == FE_TONEAREST);
   struct hold *hold =
       atomic_exchange(&((struct world *)world)->holds, NULL);  // pairs with the push
   if (!hold) return WEFT_POLL_IDLE;
