@@ -13,6 +13,7 @@
 #define PIECE_TIME (16 * WEFT_MICROSECOND)
 // A piece that is shorter than this is mostly overhead.
 #define SHORT_PIECE WEFT_MICROSECOND
+#define MAX_GROWTH 16.0
 
 enum {
   MAX_RANGES = 256,
@@ -20,7 +21,6 @@ enum {
   PIECES_PER_RANGE = 32,
   // Even short pieces are no larger than this share of the loop, since later indices may cost more.
   MIN_PIECES = 8,
-  MAX_GROWTH = 16,
   // With an automatic grain, more than one, so that bodies which wait do not idle their workers.
   RUNNERS_PER_WORKER = 8,
   // Ranges that are long enough begin at a multiple of this, which suits vectors and cache lines.
