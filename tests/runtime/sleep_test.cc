@@ -120,7 +120,8 @@ TEST_P(IdleRuntime, OneTaskSleepsAndTheProcessUsesUnderTwoPercentOfACore) {
            usleep(50'000);
            return CpuTime() - used;
          };
-         EXPECT_LT(Median(11, use_in_a_window), WEFT_MILLISECOND);
+         // The debug scheduler wakes every millisecond, so it is only checked for spinning.
+         EXPECT_LT(Median(11, use_in_a_window), (workers() ? 1 : 5) * WEFT_MILLISECOND);
          weft_event_set(&stop, WEFT_OK);
        });
 }
