@@ -31,7 +31,8 @@ void weft__wait_for_wake(struct weft__worker *worker) {
       const int64_t deadline = is_spare ? weft__try_retire(worker) : WEFT__NEVER;
       if (!deadline) return;
       weft__futex_wait(&group->wakes, 0, deadline);
-      wakes = WEFT__LOAD(&group->wakes, RELAXED);
+      // Pairs with try_wake. A spare thread must not retire with the only wake of the futex.
+      wakes = WEFT__LOAD(&group->wakes, SEQ_CST);
     } else if (WEFT__CAS(&group->wakes, &wakes, wakes - 1)) {
       return;
     }
