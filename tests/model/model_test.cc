@@ -22,7 +22,7 @@ struct Scenario {
 
 #define SCENARIO(name, deviations) \
   Scenario {                       \
-#name, name, deviations        \
+    #name, name, deviations        \
   }
 
 class Model : public testing::TestWithParam<Scenario> {};
@@ -79,6 +79,7 @@ const Scenario kScenarios[] = {
     SCENARIO(worker_indices_are_exclusive, 1),
     SCENARIO(worker_steps_aside_for_urgent_work, 1),
     SCENARIO(guest_steps_aside_for_starved_work, 1),
+    SCENARIO(any_small_program_is_right, 1),
     SCENARIO(task_parks_as_it_is_woken, 1),
     SCENARIO(wait_is_granted_cancelled_and_expired, 1),
     SCENARIO(needy_task_is_cancelled_at_a_release, 1),

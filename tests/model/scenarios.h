@@ -64,6 +64,9 @@ void worker_indices_are_exclusive(void);
 void worker_steps_aside_for_urgent_work(void);
 void guest_steps_aside_for_starved_work(void);
 
+// programs.c
+void any_small_program_is_right(void);
+
 // parking.c
 void task_parks_as_it_is_woken(void);
 void wait_is_granted_cancelled_and_expired(void);

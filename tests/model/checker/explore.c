@@ -57,6 +57,10 @@ int choose_store(int count) {
   return choose(count, stale_odds);
 }
 
+int model_choose(int count) {
+  return sampling ? (int)random_below((unsigned)count) : choose(count, 0);
+}
+
 int choose_stall(void) {
   return sampling && random_below(3) == 0 ? (int)random_below(MAX_STALL) : 0;
 }

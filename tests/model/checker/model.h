@@ -43,6 +43,9 @@ void model_begin(void);
 // The run fails if more than `stuck` threads are then still waiting on a futex.
 void model_allow_freezing(int stuck);
 
+// A number below `count`: any in a random run, and otherwise 0 unless it deviates.
+int model_choose(int count);
+
 // Makes membarrier fail for the rest of the run.
 void model_refuse_membarrier(void);
 

@@ -5,7 +5,7 @@
 #include "tests/model/checker/explore.h"
 #include "tests/model/checker/model.h"
 
-enum { MAX_THREADS = 8, MAX_STEPS = 30000 };
+enum { MAX_THREADS = 10, MAX_STEPS = 30000 };
 
 // For each thread, the last of its steps that happens before some point.
 struct clock {
