@@ -22,7 +22,8 @@ bool Descends(const Node *node, const Node *ancestor) {
 
 void Visit(const way &way, weft_task *task, const Node *parent, int depth) {
   static thread_local std::recursive_mutex mutex;
-  std::scoped_lock lock(mutex);
+  std::unique_lock lock(mutex, std::defer_lock);
+  if (!kThreadSanitized) lock.lock();  // which takes each stack for a thread of its own
   const Node node = {parent}, *outer = std::exchange(innermost, &node);
   EXPECT_TRUE(Descends(&node, outer));
   long thread = ThreadId();
