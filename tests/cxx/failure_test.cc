@@ -2,7 +2,7 @@
 #include <vector>
 #include <weft/runtime.hpp>
 
-#include "tests/runtime/fixture.h"
+#include "tests/runtime/pairs.h"
 
 namespace {
 
@@ -30,19 +30,8 @@ const std::pair<const char *, void (*)(weft::task, const Body &)> kForms[] = {
      }},
 };
 
-class CxxFailures : public SchedulerTest {
+class CxxFailures : public HoldingTest {
  protected:
-  void SetUp() override {
-    SchedulerTest::SetUp();
-    ASSERT_OK(weft_mutex_create(&mutex));
-  }
-
-  void TearDown() override {
-    SchedulerTest::TearDown();
-    EXPECT_OK(weft_mutex_destroy(mutex));
-    EXPECT_OK(weft_pool_destroy(pool));
-  }
-
   // Runs `cleanup` in a destructor that a deadline's exception has reached.
   void AfterADeadline(const Body &cleanup) {
     struct Guard {
@@ -58,9 +47,6 @@ class CxxFailures : public SchedulerTest {
       EXPECT_THROW(weft::scope_run(task, body, {kBrief}), weft::error);
     });
   }
-
-  weft_pool *pool = MakePool(1);
-  weft_mutex *mutex = nullptr;
 };
 AT_EVERY_WORKER_COUNT(CxxFailures);
 

@@ -14,7 +14,8 @@ class ChildProcess : public SchedulerTest {
   void SetUp() override {
     if (kThreadSanitized) GTEST_SKIP() << "ThreadSanitizer allows no thread in a forked child";
     SchedulerTest::SetUp();
-    void *page = mmap(nullptr, sizeof *strays, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    void *page =
+        mmap(nullptr, sizeof *strays, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     strays = new (page) std::atomic<int>;
   }
 

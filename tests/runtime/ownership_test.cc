@@ -4,19 +4,8 @@
 namespace {
 
 // A lease and a mutex, which are taken together.
-class Ownership : public SchedulerTest {
+class Ownership : public HoldingTest {
  protected:
-  void SetUp() override {
-    SchedulerTest::SetUp();
-    ASSERT_OK(weft_mutex_create(&mutex));
-  }
-
-  void TearDown() override {
-    SchedulerTest::TearDown();
-    EXPECT_OK(weft_mutex_destroy(mutex));
-    EXPECT_OK(weft_pool_destroy(pool));
-  }
-
   // Only a release ends these waits in time.
   void Take(weft_task *task) {
     auto take = [&](weft_task *t) {
@@ -56,8 +45,6 @@ class Ownership : public SchedulerTest {
     });
   }
 
-  weft_pool *pool = MakePool(1);
-  weft_mutex *mutex = nullptr;
   weft_lease lease = {};
 };
 AT_EVERY_WORKER_COUNT(Ownership);

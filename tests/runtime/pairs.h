@@ -39,4 +39,22 @@ inline std::vector<Meeting> MeetingsAt(int workers) {
   return {Meeting::kParked, Meeting::kStolen};
 }
 
+// A pool of one and a mutex, which a test must leave free.
+class HoldingTest : public SchedulerTest {
+ protected:
+  void SetUp() override {
+    SchedulerTest::SetUp();
+    ASSERT_OK(weft_mutex_create(&mutex));
+  }
+
+  void TearDown() override {
+    SchedulerTest::TearDown();
+    EXPECT_OK(weft_mutex_destroy(mutex));
+    EXPECT_OK(weft_pool_destroy(pool));
+  }
+
+  weft_pool *pool = MakePool(1);
+  weft_mutex *mutex = nullptr;
+};
+
 #endif

@@ -135,9 +135,8 @@ TEST_F(CapturedTaskDeathTest, InALoopBody) {
 }
 
 void UseInAChild(weft_task *task, const Use &use) {
-  EXPECT_OK(Scope(task, [&](weft_task *body) {
-    return Spawn(body, [&](weft_task *) { use(task); });
-  }));
+  EXPECT_OK(
+      Scope(task, [&](weft_task *body) { return Spawn(body, [&](weft_task *) { use(task); }); }));
 }
 
 void UseOnAThread(weft_task *task, const Use &use) {

@@ -62,9 +62,11 @@ static void extend(weft_task *task, struct actor *actor) {
 // Each kind of actor takes a longer stretch of this list: outside threads, tasks that may start no
 // more actors, and other tasks.
 static const operation operations[] = {
-    take_lease,     take_every_pool, take_mutex,     take_permit, use_channel,     loop_and_reduce,
-    take_lease,     fork_tree,       wait_somehow,   extend, fail_while_holding, keep_thread_and_modes, spawn_children,  spawn_children,
-    spawn_children, fork_actors,     spawn_children, fork_actors, submit_children, run_flow,
+    take_lease,     take_every_pool, take_mutex,         take_permit,
+    use_channel,    loop_and_reduce, take_lease,         fork_tree,
+    wait_somehow,   extend,          fail_while_holding, keep_thread_and_modes,
+    spawn_children, spawn_children,  spawn_children,     fork_actors,
+    spawn_children, fork_actors,     submit_children,    run_flow,
 };
 enum { FOR_THREADS = 6, FOR_LEAVES = 12 };
 
