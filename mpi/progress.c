@@ -7,25 +7,27 @@ enum { SPINS = 256 };
 static const weft_duration first_nap = 20 * WEFT_MICROSECOND;
 static const weft_duration longest_nap = WEFT_MILLISECOND;
 
-// `gate` is OPEN while the main thread serves, plus HELD for each operation that has not ended.
-enum { OPEN = 1, HELD = 2 };
+// `state` is SERVING while the main thread serves, plus IN_FLIGHT for each operation that has not
+// ended.
+enum { SERVING = 1, IN_FLIGHT = 2 };
 
 struct progress {
   struct weft__mpi_requests requests;
-  bool exclusive;            // this runtime holds `mpi_taken`
-  bool funneled;             // the main thread polls, and uses the last two fields
-  weft_poller *poller;       // otherwise
-  weft_semaphore *doorbell;  // rung after each post, and when the root task ends
-  atomic_long gate;
+  bool exclusive;           // this runtime holds `mpi_taken`
+  bool funneled;            // the main thread polls, and uses the last two fields
+  weft_poller *poller;      // otherwise
+  weft_semaphore *wakeups;  // released after each post, and when the root task ends
+  long state;               // each change pairs with the next
 };
 
 // MPI's thread level belongs to the process, and the pollers of two runtimes would overlap.
-static atomic_flag mpi_taken = ATOMIC_FLAG_INIT;
+// Giving it up pairs with the next taker's swap.
+static bool mpi_taken;
 
 static void destroy(void *arg) {
   struct progress *progress = arg;
-  if (progress->exclusive) atomic_flag_clear(&mpi_taken);
-  weft_semaphore_destroy(progress->doorbell);
+  if (progress->exclusive) WEFT__STORE(&mpi_taken, false, RELEASE);
+  weft_semaphore_destroy(progress->wakeups);
   weft__mpi_requests_free(&progress->requests);
   free(progress);
 }
@@ -44,12 +46,12 @@ static weft_status prepare(weft_runtime *runtime, struct progress *progress) {
   int level = MPI_THREAD_SINGLE;
   MPI_Query_thread(&level);
   if (level < MPI_THREAD_MULTIPLE) {
-    progress->exclusive = !atomic_flag_test_and_set(&mpi_taken);
+    progress->exclusive = !WEFT__SWAP(&mpi_taken, true);
     if (!progress->exclusive)
       return weft_fail(WEFT_INVALID, 0, "enrolling two runtimes needs MPI_THREAD_MULTIPLE");
   }
   progress->funneled = level < MPI_THREAD_SERIALIZED;
-  if (progress->funneled) return weft_semaphore_create(0, &progress->doorbell);
+  if (progress->funneled) return weft_semaphore_create(0, &progress->wakeups);
   return weft_poller_create(weft_runtime_host(runtime), poll_requests, progress, &progress->poller);
 }
 
@@ -74,13 +76,13 @@ weft_status weft__mpi_submit(weft_task *task, struct weft__mpi_operation *operat
   if (!task) return weft_fail(WEFT_INVALID, 0, "only a task can park on an MPI request");
   struct progress *progress = weft_hooks_find(weft_task_runtime(task), &hooks);
   if (!progress) return &not_enrolled;
-  if (progress->funneled && !(atomic_fetch_add(&progress->gate, HELD) & OPEN)) {
-    atomic_fetch_sub(&progress->gate, HELD);
+  if (progress->funneled && !(WEFT__ADD(&progress->state, IN_FLIGHT) & SERVING)) {
+    WEFT__SUB(&progress->state, IN_FLIGHT);
     return weft_fail(WEFT_INVALID, 0, "below MPI_THREAD_SERIALIZED, start tasks with weft_mpi_run");
   }
   weft__mpi_post(&progress->requests, operation);
   if (progress->funneled)
-    weft_semaphore_release(progress->doorbell);
+    weft_semaphore_release(progress->wakeups);
   else
     weft_poller_request(progress->poller);
   return WEFT_OK;
@@ -90,14 +92,14 @@ struct root {
   struct progress *progress;
   weft_fn fn;
   void *arg;
-  atomic_bool ended;  // pairs with the load in serve
+  bool ended;  // pairs with the load in serve
 };
 
 static void end_root(void *arg, weft_status why) {
   (void)why;
   struct root *root = arg;
-  atomic_store(&root->ended, true);
-  weft_semaphore_release(root->progress->doorbell);
+  WEFT__STORE(&root->ended, true, SEQ_CST);
+  weft_semaphore_release(root->progress->wakeups);
 }
 
 static weft_status run_root(weft_task *task, void *arg) {
@@ -112,13 +114,12 @@ static void serve(struct progress *progress, struct root *root) {
   int spins = 0;
   weft_duration nap = first_nap;
   for (;;) {
-    long ended = weft__mpi_poll(&progress->requests), open = OPEN;
-    if (ended > 0) atomic_fetch_sub(&progress->gate, ended * HELD);
-    if (atomic_load(&root->ended) && atomic_compare_exchange_strong(&progress->gate, &open, 0))
-      return;
+    long ended = weft__mpi_poll(&progress->requests), idle = SERVING;
+    if (ended > 0) WEFT__SUB(&progress->state, ended * IN_FLIGHT);
+    if (WEFT__LOAD(&root->ended, SEQ_CST) && WEFT__CAS(&progress->state, &idle, 0)) return;
     if (ended == 0 && ++spins < SPINS) continue;
     weft_duration timeout = progress->requests.count > 0 ? nap : WEFT_FOREVER;
-    if (ended > 0 || weft_semaphore_acquire(NULL, progress->doorbell, timeout) == WEFT_OK) {
+    if (ended > 0 || weft_semaphore_acquire(NULL, progress->wakeups, timeout) == WEFT_OK) {
       spins = 0;
       nap = first_nap;
     } else {
@@ -140,7 +141,7 @@ weft_status weft_mpi_run(weft_runtime *runtime, weft_fn fn, void *arg) {
     return weft_fail(WEFT_INVALID, 0, "weft_mpi_run belongs on MPI's main thread, outside tasks");
   struct root root = {.progress = progress, .fn = fn, .arg = arg};
   weft_future *future = NULL;
-  atomic_fetch_or(&progress->gate, OPEN);
+  WEFT__OR(&progress->state, SERVING);
   weft_status status =
       weft_submit(runtime, run_root, &root, &(weft_options){.cleanup = end_root}, &future);
   if (status) end_root(&root, status);

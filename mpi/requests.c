@@ -5,15 +5,15 @@
 
 void weft__mpi_post(struct weft__mpi_requests *requests, struct weft__mpi_operation *operation) {
   operation->slot = -1;
-  operation->next = atomic_load_explicit(&requests->posted, memory_order_relaxed);
+  operation->next = WEFT__LOAD(&requests->posted, RELAXED);
   // Pairs with the exchange in take_posted.
-  while (!atomic_compare_exchange_weak(&requests->posted, &operation->next, operation)) {
+  while (!WEFT__CAS(&requests->posted, &operation->next, operation)) {
   }
 }
 
 static struct weft__mpi_operation *take_posted(struct weft__mpi_requests *requests) {
-  if (!atomic_load_explicit(&requests->posted, memory_order_relaxed)) return NULL;
-  struct weft__mpi_operation *newest = atomic_exchange(&requests->posted, NULL), *oldest = NULL;
+  if (!WEFT__LOAD(&requests->posted, RELAXED)) return NULL;
+  struct weft__mpi_operation *newest = WEFT__SWAP(&requests->posted, NULL), *oldest = NULL;
   while (newest) {
     struct weft__mpi_operation *operation = newest;
     newest = operation->next;

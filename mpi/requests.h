@@ -3,7 +3,7 @@
 #ifndef WEFT_MPI_REQUESTS_H_
 #define WEFT_MPI_REQUESTS_H_
 
-#include <stdatomic.h>
+#include <weft/internal/atomic.h>
 #include <weft/mpi.h>
 
 // Lives in the frame of the task that waits for `done`, and may be gone once that is set.
@@ -20,7 +20,7 @@ struct weft__mpi_operation {
 
 // Parallel arrays, as MPI_Testsome wants them. All zero is an empty set.
 struct weft__mpi_requests {
-  _Atomic(struct weft__mpi_operation *) posted;  // newest first
+  struct weft__mpi_operation *posted;  // atomic; newest first
   int count;
   int capacity;
   struct weft__mpi_operation **active;

@@ -4,6 +4,7 @@
 
 #include "blas/kernel/ragged.h"
 #include "blas/planner/product.h"
+#include "cuda/kernel/launch.h"
 
 // The rest of an H100's 256 KiB stays L1 cache, which holds the ring's copies while in flight.
 enum { MOST_SHARED_BYTES = 162 << 10 };
@@ -33,7 +34,7 @@ static weft_status prepare_kernels(weft__engine *engine, int ordinal) {
   }
   // What counts is the architecture that the code was compiled for, which may be an older one.
   engine->has_kernel = attributes.ptxVersion >= 80;
-  engine->overlaps_launches = attributes.ptxVersion >= 90;
+  engine->overlaps_launches = weft__can_start_early(&attributes);
   return WEFT_OK;
 }
 
@@ -44,7 +45,7 @@ static weft_status try_kernels(weft__engine *engine, int ordinal) {
   return weft_status_code(status) == WEFT_NO_MEMORY ? status : weft_device_fault(engine->device);
 }
 
-static weft_status survey(weft__engine *engine) {
+static weft_status query_device(weft__engine *engine) {
   const int ordinal = weft_device_ordinal(engine->device);
   int major = 0;
   int shared_bytes = 0;
@@ -71,7 +72,7 @@ static weft_status create(weft_task *task, weft_device *device, void **state) {
   (void)task;
   weft__engine engine = {.device = device, .handles = weft__handles_create()};
   *state = malloc(sizeof engine);
-  weft_status status = *state && engine.handles ? survey(&engine) : weft__gemm_no_memory();
+  weft_status status = *state && engine.handles ? query_device(&engine) : weft__gemm_no_memory();
   if (status) {
     weft__handles_destroy(engine.handles);
     free(*state);
@@ -112,15 +113,10 @@ weft_status weft__engine_launch(const weft__engine *engine, const weft__planner 
                                 bool follows_own_launch) {
   cudaKernel_t kernel = NULL;
   WEFT_TRY(weft_kernel_load(&kernels[planner->type][planner->options.tf32], &kernel));
-  cudaLaunchAttribute early = {.id = cudaLaunchAttributeProgrammaticStreamSerialization,
-                               .val.programmaticStreamSerializationAllowed = 1};
-  const cudaLaunchConfig_t config = {.gridDim = {blocks, 1, 1},
-                                     .blockDim = {WEFT__RAGGED_THREADS, 1, 1},
-                                     .dynamicSmemBytes = engine->shared_bytes,
-                                     .stream = stream,
-                                     .attrs = &early,
-                                     .numAttrs = follows_own_launch && engine->overlaps_launches};
+  const weft_launch shape = {
+      .grid.x = blocks, .block.x = WEFT__RAGGED_THREADS, .shared_bytes = engine->shared_bytes};
   launch->shared_bytes = engine->shared_bytes;
   void *arguments[] = {launch};
-  return weft_cuda(cudaLaunchKernelExC(&config, kernel, arguments));
+  return weft__launch_loaded(stream, kernel, shape, arguments,
+                             follows_own_launch && engine->overlaps_launches);
 }

@@ -5,7 +5,7 @@
 
 #include "blas/lease/workspace.h"
 #include "blas/planner/product.h"
-#include "cuda/capture_mode.h"
+#include "cuda/base/capture.h"
 
 struct weft__handles {
   pthread_mutex_t lock;

@@ -2,45 +2,44 @@
 // freed.
 #include "blas/lease/workspace.h"
 
-#include <stdatomic.h>
 #include <stdlib.h>
+#include <weft/internal/atomic.h>
 
 enum { BUCKETS = 251 };
 
 typedef struct entry {
-  _Atomic(cublasHandle_t) handle;  // NULL while the entry is free
-  cudaStream_t stream;             // these two belong to the handle's holder
+  cublasHandle_t handle;  // atomic; NULL while the entry is free
+  cudaStream_t stream;    // these two belong to the handle's holder
   void *workspace;
   struct entry *next;
 } entry;
 
-static _Atomic(entry *) buckets[BUCKETS];
+static entry *buckets[BUCKETS];
 
-static _Atomic(entry *) *bucket_of(cublasHandle_t handle) {
+static entry **bucket_of(cublasHandle_t handle) {
   return &buckets[(uintptr_t)handle % BUCKETS];
 }
 
 static entry *first(cublasHandle_t handle) {
-  return atomic_load(bucket_of(handle));  // pairs with the push in weft__workspace_add
+  return WEFT__LOAD(bucket_of(handle), SEQ_CST);  // pairs with the push in weft__workspace_add
 }
 
 static entry *find(cublasHandle_t handle) {
   entry *at = first(handle);
-  while (at && atomic_load_explicit(&at->handle, memory_order_relaxed) != handle) at = at->next;
+  while (at && WEFT__LOAD(&at->handle, RELAXED) != handle) at = at->next;
   return at;
 }
 
 weft_status weft__workspace_add(cublasHandle_t handle) {
   for (entry *at = first(handle); at; at = at->next) {
     // Pairs with weft__workspace_remove.
-    if (atomic_compare_exchange_strong(&at->handle, &(cublasHandle_t){NULL}, handle))
-      return WEFT_OK;
+    if (WEFT__CAS(&at->handle, &(cublasHandle_t){NULL}, handle)) return WEFT_OK;
   }
   entry *made = calloc(1, sizeof *made);
   if (!made) return weft_fail(WEFT_NO_MEMORY, 0, "out of memory for a cuBLAS handle's record");
-  atomic_init(&made->handle, handle);
+  made->handle = handle;
   // Pairs with `first`.
-  while (!atomic_compare_exchange_weak(bucket_of(handle), &made->next, made)) continue;
+  while (!WEFT__CAS(bucket_of(handle), &made->next, made)) continue;
   return WEFT_OK;
 }
 
@@ -56,7 +55,7 @@ void weft__workspace_remove(cublasHandle_t handle) {
   if (!found) return;
   found->stream = NULL;
   found->workspace = NULL;
-  atomic_store(&found->handle, NULL);  // pairs with weft__workspace_add
+  WEFT__STORE(&found->handle, NULL, SEQ_CST);  // pairs with weft__workspace_add
 }
 
 void *weft__workspace_of(const weft_blas_lease *lease) {

@@ -8,14 +8,14 @@
 enum { BUFFER_BYTES = 129 << 20 };
 
 static bool has_buffer;
-static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t in_use = PTHREAD_MUTEX_INITIALIZER;
 
 static void lock(void) {
-  pthread_mutex_lock(&turn);
+  pthread_mutex_lock(&in_use);
 }
 
 void weft__openblas_unlock(void) {
-  pthread_mutex_unlock(&turn);
+  pthread_mutex_unlock(&in_use);
 }
 
 __attribute__((constructor)) static void claim_buffer(void) {

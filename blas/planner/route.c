@@ -134,7 +134,7 @@ static bool suits_strided_batch(const weft__planner *planner, const weft__output
 
 bool weft__stage_route(weft__stage *stage, weft__cublas_call *batch) {
   const weft__planner *planner = stage->planner;
-  if (planner->strangers || stage->output_count == 0) return false;
+  if (planner->independent || stage->output_count == 0) return false;
   if (stage->output_count > 1 && suits_strided_batch(planner, &stage->outputs[0]) &&
       find_strided_batch(stage, batch)) {
     return true;

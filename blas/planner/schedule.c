@@ -96,7 +96,7 @@ static void group_outputs(weft__stage *stage, const weft__keyed *members, size_t
   weft__output *output = NULL;
   for (size_t i = 0; i < count; i++) {
     const weft_gemm_product *product = &stage->products[members[i].index];
-    if (!output || stage->planner->strangers ||
+    if (!output || stage->planner->independent ||
         !same_output(product, weft__output_product(stage, output, 0))) {
       output = &stage->outputs[stage->output_count++];
       *output = (weft__output){.members = &members[i], .m = product->m, .n = product->n};
@@ -111,7 +111,8 @@ static weft_status check_and_group(weft__stage *stage, size_t count, weft__keyed
   size_t writers = 0;
   for (size_t i = 0; i < count; i++) {
     const weft_gemm_product *product = &stage->products[i];
-    weft_status status = planner->strangers ? WEFT_OK : weft__product_check(planner->type, product);
+    weft_status status =
+        planner->independent ? WEFT_OK : weft__product_check(planner->type, product);
     if (!status) status = weft__regions_record(planner, product, uses);
     if (status) {
       return weft_fail(status->code, 0, "stage %zu, product %zu: %s", stage->number, i,
@@ -121,9 +122,9 @@ static weft_status check_and_group(weft__stage *stage, size_t count, weft__keyed
       members[writers++] = (weft__keyed){(uintptr_t)product->c, (uint32_t)i};
     }
   }
-  if (!planner->strangers) weft__sort(members, writers);
+  if (!planner->independent) weft__sort(members, writers);
   group_outputs(stage, members, writers);
-  return planner->strangers ? WEFT_OK : weft__stage_check_overlaps(stage);
+  return planner->independent ? WEFT_OK : weft__stage_check_overlaps(stage);
 }
 
 static weft_status distribute(weft__stage *stage, weft__schedule *schedule,

@@ -15,7 +15,7 @@ typedef struct weft__planner {
   bool has_kernel;
   bool slow_in_double;  // the kernel sums in double, and this GPU is slow at that
   // The products are unrelated, and each was checked and found to suit the kernel alone.
-  bool strangers;
+  bool independent;
 } weft__planner;
 
 // `count` products that differ from the first by constant strides, in elements.

@@ -1,12 +1,11 @@
 // A kernel over a range of indices: on the flow's device, on several, or else on the host.
-#include <weft/enrol.h>
 #include <weft/group.h>
 #include <weft/task.h>
 
-#include "cuda/device.h"
+#include "cuda/device/list.h"
 #include "cuda/flow/arguments.h"
 #include "cuda/flow/kernel.h"
-#include "cuda/flow/lane.h"
+#include "cuda/flow/segment.h"
 
 struct bulk {
   struct weft__step step;
@@ -17,13 +16,13 @@ struct bulk {
 };
 
 static weft_status launch(const struct bulk *bulk, const struct weft__run *run,
-                          const struct weft__lane *lane, struct weft__range range) {
+                          const struct weft__segment *segment, struct weft__range range) {
   if (range.begin == range.end) return WEFT_OK;
   struct weft__inputs inputs;
   weft__inputs_of(run, &inputs);
   const weft_launch shape = {.grid.x = weft__blocks_for(range.end - range.begin, 1),
                              .block.x = WEFT__BLOCK_THREADS};
-  return weft__launch_with_inputs(lane, bulk->kernel, shape, &inputs, bulk->args[0],
+  return weft__launch_with_inputs(segment, bulk->kernel, shape, &inputs, bulk->args[0],
                                   WEFT_ARGUMENT(range));
 }
 
@@ -33,9 +32,9 @@ static weft_status run_in_place(struct weft__run *run, const struct weft__step *
     WEFT_TRY(weft__run_settle(run));
     return weft__run_on_host(run, &bulk->host.step);
   }
-  struct weft__lane *lane = NULL;
-  WEFT_TRY(weft__lane_enter(run, WEFT_FOREVER, &lane));
-  return launch(bulk, run, lane, (struct weft__range){0, bulk->host.count});
+  struct weft__segment *segment = NULL;
+  WEFT_TRY(weft__segment_enter(run, WEFT_FOREVER, &segment));
+  return launch(bulk, run, segment, (struct weft__range){0, bulk->host.count});
 }
 
 // Enqueues from this worker, with no move: that is quicker than waking one on each device.
@@ -47,11 +46,12 @@ static weft_status launch_share(const struct bulk *bulk, const struct weft__run 
   const size_t each = bulk->host.count / bulk->device_count;
   const size_t extra = bulk->host.count % bulk->device_count;
   const size_t begin = index * each + (index < extra ? index : extra);
-  struct weft__lane *lane = NULL;
+  struct weft__segment *segment = NULL;
   WEFT_TRY(weft_device_push(device));
-  weft_status status = weft__lane_open(share, WEFT_FOREVER, &lane);
+  weft_status status = weft__segment_open(share, WEFT_FOREVER, &segment);
   if (!status)
-    status = launch(bulk, run, lane, (struct weft__range){begin, begin + each + (index < extra)});
+    status =
+        launch(bulk, run, segment, (struct weft__range){begin, begin + each + (index < extra)});
   status = weft__worse(status, weft__run_close(share));
   return weft__worse(status, weft_device_pop());
 }

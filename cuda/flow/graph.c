@@ -2,7 +2,7 @@
 
 #include <weft/cuda_status.h>
 
-#include "cuda/launch_shape.h"
+#include "cuda/kernel/launch.h"
 
 // Before CUDA 13, the call that takes edge data had another name.
 #if CUDART_VERSION < 13000

@@ -1,7 +1,10 @@
+
 #include "cuda/flow/kernel.h"
 
-#include <stdatomic.h>
 #include <weft/cuda_status.h>
+#include <weft/internal/atomic.h>
+
+#include "cuda/kernel/launch.h"
 
 // The last two come from <weft/flow_kernels.cuh>.
 enum kind { PLAIN, REDUCTION, WITH_INPUTS };
@@ -54,10 +57,10 @@ static weft_status examine(const struct call *call, cudaKernel_t loaded, bool *s
     WEFT_TRY(call->kind == WITH_INPUTS && i == 0 ? check_inputs(call, size)
                                                  : check_parameter(call, i, size));
   }
-  // Only Weft's own kernels wait for the one ahead, and only if compiled for 9.0 or later.
+  // Only Weft's own kernels wait for the one ahead.
   struct cudaFuncAttributes attributes = {0};
   if (call->kind != PLAIN) WEFT_TRY(weft_cuda(cudaFuncGetAttributes(&attributes, loaded)));
-  *starts_early = attributes.ptxVersion >= 90;
+  *starts_early = weft__can_start_early(&attributes);
   return WEFT_OK;
 }
 
@@ -65,22 +68,22 @@ static weft_status examine(const struct call *call, cudaKernel_t loaded, bool *s
 // hashes of calls that have passed, with `starts_early` as the low bit.
 static weft_status examine_once(const struct call *call, cudaKernel_t loaded, int device,
                                 bool *starts_early) {
-  static _Atomic uint64_t passed[256];  // relaxed, since an entry publishes nothing
+  static uint64_t passed[256];  // atomic and relaxed, since an entry publishes nothing
   const uint64_t golden = 0x9e3779b97f4a7c15;
   uint64_t hash = ((uintptr_t)loaded * golden + call->kind) * golden + (unsigned)device;
   for (size_t i = 0; i < call->count; i++) hash = hash * golden + call->args[i].size;
   hash = hash * golden << 1;
-  const uint64_t entry = atomic_load_explicit(&passed[hash >> 56], memory_order_relaxed);
+  const uint64_t entry = WEFT__LOAD(&passed[hash >> 56], RELAXED);
   *starts_early = entry & 1;
   if (entry >> 1 == hash >> 1) return WEFT_OK;
   WEFT_TRY(examine(call, loaded, starts_early));
-  atomic_store_explicit(&passed[hash >> 56], hash | *starts_early, memory_order_relaxed);
+  WEFT__STORE(&passed[hash >> 56], hash | *starts_early, RELAXED);
   return WEFT_OK;
 }
 
-static weft_status launch_call(const struct weft__lane *lane, const struct call *call,
+static weft_status launch_call(const struct weft__segment *segment, const struct call *call,
                                weft_launch launch) {
-  const weft_stream *stream = &lane->stream;
+  const weft_stream *stream = &segment->stream;
   cudaKernel_t loaded = NULL;
   WEFT_TRY(weft_kernel_load(call->kernel, &loaded));
   bool starts_early = false;
@@ -88,23 +91,17 @@ static weft_status launch_call(const struct weft__lane *lane, const struct call 
   void *pointers[WEFT_MAX_ARGUMENTS + 1];
   pointers[call->count] = NULL;  // CUDA refuses this if the kernel has more parameters
   for (size_t i = 0; i < call->count; i++) pointers[i] = (void *)call->args[i].data;
-  if (lane->graph)
-    return weft__graph_add_kernel(lane->graph, loaded, launch, pointers, starts_early);
+  if (segment->graph)
+    return weft__graph_add_kernel(segment->graph, loaded, launch, pointers, starts_early);
   if (!starts_early) return weft_kernel_launch(stream, call->kernel, launch, pointers);
-  cudaLaunchAttribute early = {.id = cudaLaunchAttributeProgrammaticStreamSerialization,
-                               .val.programmaticStreamSerializationAllowed = 1};
-  const cudaLaunchConfig_t config = {.gridDim = {launch.grid.x, 1, 1},
-                                     .blockDim = {launch.block.x, 1, 1},
-                                     .stream = stream->cuda,
-                                     .attrs = &early,
-                                     .numAttrs = 1};
   WEFT_TRY(weft_stream_check(stream));
-  return weft_cuda(cudaLaunchKernelExC(&config, loaded, pointers));
+  return weft__launch_loaded(stream->cuda, loaded, launch, pointers, true);
 }
 
-weft_status weft__launch_plain(const struct weft__lane *lane, weft_kernel *kernel,
+weft_status weft__launch_plain(const struct weft__segment *segment, weft_kernel *kernel,
                                weft_launch launch, const weft_argument *args, size_t count) {
-  const weft_status status = launch_call(lane, &(struct call){PLAIN, kernel, args, count}, launch);
+  const weft_status status =
+      launch_call(segment, &(struct call){PLAIN, kernel, args, count}, launch);
   if (!status || status->native != cudaErrorInvalidValue) return status;
   // Asked only now, because compute-sanitizer reports a question about a parameter too many.
   cudaKernel_t loaded = NULL;
@@ -116,12 +113,12 @@ weft_status weft__launch_plain(const struct weft__lane *lane, weft_kernel *kerne
                    count);
 }
 
-weft_status weft__launch_reduction(const struct weft__lane *lane, weft_kernel *kernel,
+weft_status weft__launch_reduction(const struct weft__segment *segment, weft_kernel *kernel,
                                    unsigned blocks, struct weft__reduction job,
                                    weft_argument identity) {
   const weft_argument all[] = {WEFT_ARGUMENT(job), identity};
   const weft_launch launch = {.grid.x = blocks, .block.x = WEFT__BLOCK_THREADS};
-  return launch_call(lane, &(struct call){REDUCTION, kernel, all, 2}, launch);
+  return launch_call(segment, &(struct call){REDUCTION, kernel, all, 2}, launch);
 }
 
 void weft__inputs_of(const struct weft__run *run, struct weft__inputs *inputs) {
@@ -131,9 +128,9 @@ void weft__inputs_of(const struct weft__run *run, struct weft__inputs *inputs) {
     inputs->at[i] = (struct weft__input){run->promised[i], run->values.at[i]};
 }
 
-weft_status weft__launch_with_inputs(const struct weft__lane *lane, weft_kernel *kernel,
+weft_status weft__launch_with_inputs(const struct weft__segment *segment, weft_kernel *kernel,
                                      weft_launch launch, const struct weft__inputs *inputs,
                                      weft_argument args, weft_argument last) {
   const weft_argument all[] = {{inputs->at, inputs->count * sizeof *inputs->at}, args, last};
-  return launch_call(lane, &(struct call){WITH_INPUTS, kernel, all, 3}, launch);
+  return launch_call(segment, &(struct call){WITH_INPUTS, kernel, all, 3}, launch);
 }

@@ -5,14 +5,14 @@
 #include <weft/cuda_flow.h>
 #include <weft/flow_parameters.h>
 
-#include "cuda/flow/lane.h"
+#include "cuda/flow/segment.h"
 
 // Any kernel.
-weft_status weft__launch_plain(const struct weft__lane *lane, weft_kernel *kernel,
+weft_status weft__launch_plain(const struct weft__segment *segment, weft_kernel *kernel,
                                weft_launch launch, const weft_argument *args, size_t count);
 
 // A reduce kernel.
-weft_status weft__launch_reduction(const struct weft__lane *lane, weft_kernel *kernel,
+weft_status weft__launch_reduction(const struct weft__segment *segment, weft_kernel *kernel,
                                    unsigned blocks, struct weft__reduction job,
                                    weft_argument identity);
 
@@ -25,7 +25,7 @@ struct weft__inputs {
 void weft__inputs_of(const struct weft__run *run, struct weft__inputs *inputs);
 
 // A then or bulk kernel, which may take fewer values than there are.
-weft_status weft__launch_with_inputs(const struct weft__lane *lane, weft_kernel *kernel,
+weft_status weft__launch_with_inputs(const struct weft__segment *segment, weft_kernel *kernel,
                                      weft_launch launch, const struct weft__inputs *inputs,
                                      weft_argument args, weft_argument last);
 

@@ -3,7 +3,7 @@
 
 #include "cuda/flow/arguments.h"
 #include "cuda/flow/kernel.h"
-#include "cuda/flow/lane.h"
+#include "cuda/flow/segment.h"
 
 struct launch {
   struct weft__step step;
@@ -15,9 +15,9 @@ struct launch {
 
 static weft_status run_launch(struct weft__run *run, const struct weft__step *step) {
   const struct launch *launch = (const struct launch *)step;
-  struct weft__lane *lane = NULL;
-  WEFT_TRY(weft__lane_enter(run, WEFT_FOREVER, &lane));
-  return weft__launch_plain(lane, launch->kernel, launch->shape, launch->args, launch->count);
+  struct weft__segment *segment = NULL;
+  WEFT_TRY(weft__segment_enter(run, WEFT_FOREVER, &segment));
+  return weft__launch_plain(segment, launch->kernel, launch->shape, launch->args, launch->count);
 }
 
 weft_flow *weft_flow_launch(weft_flow *flow, weft_kernel *kernel, weft_launch launch,
@@ -38,13 +38,13 @@ struct enqueue {
 
 static weft_status run_enqueue(struct weft__run *run, const struct weft__step *step) {
   const struct enqueue *enqueue = (const struct enqueue *)step;
-  struct weft__lane *lane = NULL;
-  WEFT_TRY(weft__lane_enter(run, WEFT_FOREVER, &lane));
-  if (lane->graph) return &weft__needs_capture;
+  struct weft__segment *segment = NULL;
+  WEFT_TRY(weft__segment_enter(run, WEFT_FOREVER, &segment));
+  if (segment->graph) return &weft__needs_capture;
   run->steady &= !enqueue->fn;
   const uint64_t mark = weft__run_mark(run);  // after the flow's own lease
-  weft_status status = enqueue->fn ? enqueue->fn(run->task, enqueue->arg, &lane->stream)
-                                   : enqueue->fixed(enqueue->arg, &lane->stream);
+  weft_status status = enqueue->fn ? enqueue->fn(run->task, enqueue->arg, &segment->stream)
+                                   : enqueue->fixed(enqueue->arg, &segment->stream);
   // A bad <<<launch>>> shows only here.
   status = weft__worse(status, weft_cuda_status(cudaGetLastError(), "a flow's enqueue step"));
   return weft__run_release_if_failed(run, mark, status);

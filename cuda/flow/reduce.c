@@ -3,8 +3,8 @@
 
 #include "cuda/flow/arguments.h"
 #include "cuda/flow/kernel.h"
-#include "cuda/flow/lane.h"
 #include "cuda/flow/reductions.h"
+#include "cuda/flow/segment.h"
 
 // Fewer would spend more time combining threads than reading.
 enum { BYTES_PER_THREAD = 128 };
@@ -17,26 +17,27 @@ struct reduce {
   weft_argument identity[];
 };
 
-static weft_status fold(const struct reduce *reduce, const struct weft__lane *lane,
+static weft_status fold(const struct reduce *reduce, const struct weft__segment *segment,
                         const void *data, size_t count, unsigned blocks) {
-  const struct weft__reduction job = {data, count, lane->scratch.partials, lane->scratch.result};
-  return weft__launch_reduction(lane, reduce->kernel, blocks, job, reduce->identity[0]);
+  const struct weft__reduction job = {data, count, segment->scratch.partials,
+                                      segment->scratch.result};
+  return weft__launch_reduction(segment, reduce->kernel, blocks, job, reduce->identity[0]);
 }
 
 static weft_status run_reduce(struct weft__run *run, const struct weft__step *step) {
   const struct reduce *reduce = (const struct reduce *)step;
   const unsigned blocks =
       weft__blocks_for(reduce->count, BYTES_PER_THREAD / reduce->identity->size);
-  struct weft__lane *lane = NULL;
-  WEFT_TRY(weft__lane_enter(run, WEFT_FOREVER, &lane));
+  struct weft__segment *segment = NULL;
+  WEFT_TRY(weft__segment_enter(run, WEFT_FOREVER, &segment));
   if (blocks == 1) {
-    WEFT_TRY(weft__lane_promise(run, lane));
-    return fold(reduce, lane, reduce->data, reduce->count, 1);
+    WEFT_TRY(weft__segment_promise(run, segment));
+    return fold(reduce, segment, reduce->data, reduce->count, 1);
   }
-  WEFT_TRY(weft__scratch_need_partials(run->task, &lane->stream, &lane->scratch));
-  WEFT_TRY(fold(reduce, lane, reduce->data, reduce->count, blocks));
-  WEFT_TRY(weft__lane_promise(run, lane));
-  return fold(reduce, lane, lane->scratch.partials, blocks, 1);
+  WEFT_TRY(weft__scratch_need_partials(run->task, &segment->stream, &segment->scratch));
+  WEFT_TRY(fold(reduce, segment, reduce->data, reduce->count, blocks));
+  WEFT_TRY(weft__segment_promise(run, segment));
+  return fold(reduce, segment, segment->scratch.partials, blocks, 1);
 }
 
 weft_flow *weft_flow_reduce_kernel(weft_flow *flow, const void *data, size_t count,

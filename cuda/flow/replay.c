@@ -1,14 +1,15 @@
-// Replays the rounds of a repeat as a CUDA graph. The lane holds its stream from before the graph
-// is made until after the last launch, and earlier rounds have loaded every kernel and made every
-// buffer. A graph only saves time: rounds for which none can be made run plainly.
+// Replays the rounds of a repeat as a CUDA graph. The segment holds its stream from before the
+// graph is made until after the last launch, and earlier rounds have loaded every kernel and made
+// every buffer. A graph only saves time: rounds for which none can be made run plainly.
 #include <weft/cuda_status.h>
 #include <weft/group.h>
 #include <weft/hooks.h>
+#include <weft/internal/atomic.h>
 #include <weft/task.h>
 
-#include "cuda/capture_mode.h"
-#include "cuda/device.h"
-#include "cuda/flow/lane.h"
+#include "cuda/base/capture.h"
+#include "cuda/flow/segment.h"
+#include "cuda/flow/state.h"
 
 enum {
   // Each step in a graph costs a few launches' time to build, and each launch of the graph leaves a
@@ -25,7 +26,7 @@ enum {
 
 struct replay {
   struct weft__run *run;
-  struct weft__lane *lane;
+  struct weft__segment *segment;
   const weft_flow *body;
   struct weft__place start;
   size_t unrolled;  // the rounds in one launch
@@ -61,9 +62,9 @@ static cudaGraphExec_t instantiate(cudaGraph_t graph, bool complete) {
 // Another thread's cudaDeviceSynchronize breaks any capture. It also fails itself, and can crash in
 // the driver, so a device where that has happened gets no more captures.
 static weft_status capture(const struct replay *replay, cudaGraphExec_t *executable) {
-  const weft_stream *stream = &replay->lane->stream;
-  atomic_bool *broke = &stream->device->capture_broke;
-  if (atomic_load_explicit(broke, memory_order_relaxed) ||
+  const weft_stream *stream = &replay->segment->stream;
+  struct weft__flow_state *state = weft__flow_state_of(replay->run->task, stream->device);
+  if (!state || WEFT__LOAD(&state->capture_broke, RELAXED) ||
       weft_cuda(cudaStreamBeginCapture(stream->cuda, cudaStreamCaptureModeThreadLocal)))
     return WEFT_OK;
   const weft_status status = record(replay);
@@ -73,16 +74,16 @@ static weft_status capture(const struct replay *replay, cudaGraphExec_t *executa
   // Such an error is the step's own: it failed in a sound capture, or did more than enqueue.
   if (!ended || (status && status->native == cudaErrorStreamCaptureUnsupported)) return status;
   if (ended->native == cudaErrorStreamCaptureInvalidated)
-    atomic_store_explicit(broke, true, memory_order_relaxed);
+    WEFT__STORE(&state->capture_broke, true, RELAXED);
   return WEFT_OK;
 }
 
 static weft_status build(const struct replay *replay, cudaGraphExec_t *executable) {
   struct weft__graph graph = {0};
   if (weft_cuda(cudaGraphCreate(&graph.cuda, 0))) return WEFT_OK;
-  replay->lane->graph = &graph;
+  replay->segment->graph = &graph;
   const weft_status status = record(replay);
-  replay->lane->graph = NULL;
+  replay->segment->graph = NULL;
   *executable = instantiate(graph.cuda, !status);
   return status == &weft__needs_capture ? capture(replay, executable) : WEFT_OK;
 }
@@ -90,7 +91,7 @@ static weft_status build(const struct replay *replay, cudaGraphExec_t *executabl
 static weft_status launch(const struct replay *replay, cudaGraphExec_t executable, size_t launches,
                           size_t batch) {
   struct weft__run *run = replay->run;
-  const weft_stream *stream = &replay->lane->stream;
+  const weft_stream *stream = &replay->segment->stream;
   const weft_group *group = weft_task_group(run->task);
   weft_completion ends[BATCHES_IN_FLIGHT] = {0};
   for (size_t i = 0; i < launches; i++) {
@@ -113,10 +114,11 @@ static weft_status destroy(cudaGraphExec_t executable) {
   return weft_cuda(cudaGraphExecDestroy(executable));
 }
 
-weft_status weft__lane_replay(struct weft__run *run, const weft_flow *body, size_t steps,
-                              size_t rounds) {
+weft_status weft__segment_replay(struct weft__run *run, const weft_flow *body, size_t steps,
+                                 size_t rounds) {
   const size_t unrolled = (STEPS_PER_GRAPH + steps - 1) / steps;
-  const struct replay replay = {run, (struct weft__lane *)run->latest, body, run->place, unrolled};
+  const struct replay replay = {run, (struct weft__segment *)run->latest, body, run->place,
+                                unrolled};
   const size_t launches = rounds / unrolled;
   if (launches < MIN_LAUNCHES) return run_rounds(&replay, rounds);
   // The odd rounds go first, to keep the GPU busy while the graph is built.

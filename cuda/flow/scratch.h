@@ -1,5 +1,5 @@
-// The memory that a lane's kernels write. Each device keeps one set, which spares the usual flow
-// the cost of allocating and freeing. A lane that finds that set taken allocates its own.
+// The memory that a segment's kernels write. Each device caches one set, which spares the usual
+// flow the cost of allocating and freeing. A segment that finds that set taken allocates its own.
 #ifndef WEFT_CUDA_FLOW_SCRATCH_H_
 #define WEFT_CUDA_FLOW_SCRATCH_H_
 
@@ -9,9 +9,9 @@
 // It starts as zero. Each part is made on first use and then reused, so a steady round of a repeat
 // allocates nothing.
 struct weft__scratch {
-  weft_value *result;       // pinned, where kernels put the value that they promise
-  void *partials;           // device memory for reductions
-  struct weft__kept *kept;  // the device's set, if this is it
+  weft_value *result;              // pinned, where kernels put the value that they promise
+  void *partials;                  // device memory for reductions
+  struct weft__flow_state *cache;  // the device's set, if this is it
 };
 
 // These two make a part, for the stream's later work.

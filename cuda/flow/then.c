@@ -1,7 +1,7 @@
 // One-thread kernels that turn an outcome into a value.
 #include "cuda/flow/arguments.h"
 #include "cuda/flow/kernel.h"
-#include "cuda/flow/lane.h"
+#include "cuda/flow/segment.h"
 
 struct then {
   struct weft__step step;
@@ -19,13 +19,13 @@ static weft_status run_then(struct weft__run *run, const struct weft__step *step
   }
   struct weft__inputs inputs;
   weft__inputs_of(run, &inputs);
-  struct weft__lane *lane = NULL;
+  struct weft__segment *segment = NULL;
   // A handler runs even if the flow has been asked to stop.
-  WEFT_TRY(weft__lane_enter(run, handled ? WEFT_UNINTERRUPTIBLE : WEFT_FOREVER, &lane));
-  WEFT_TRY(weft__lane_promise(run, lane));
-  return weft__launch_with_inputs(lane, then->kernel, (weft_launch){.grid.x = 1, .block.x = 1},
+  WEFT_TRY(weft__segment_enter(run, handled ? WEFT_UNINTERRUPTIBLE : WEFT_FOREVER, &segment));
+  WEFT_TRY(weft__segment_promise(run, segment));
+  return weft__launch_with_inputs(segment, then->kernel, (weft_launch){.grid.x = 1, .block.x = 1},
                                   &inputs, then->args[0],
-                                  (weft_argument){&lane->scratch.result, sizeof(void *)});
+                                  (weft_argument){&segment->scratch.result, sizeof(void *)});
 }
 
 static weft_flow *add(weft_flow *flow, enum weft__trigger trigger, weft_kernel *kernel,

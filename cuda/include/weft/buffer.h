@@ -1,7 +1,7 @@
 // A buffer is memory that orders the streams that use it, on any device: a reader runs after the
 // last writer, and a writer after the readers too. "Last" is by the order of weft_buffer_use calls.
 //
-// A use that follows failed work fails too. A task that would wait for a hold of its own gets
+// A use that follows failed work fails too. A task that would wait for a lease of its own gets
 // WEFT_INVALID, and nothing is done.
 #ifndef WEFT_BUFFER_H_
 #define WEFT_BUFFER_H_
@@ -37,9 +37,10 @@ weft_status weft_buffer_destroy(weft_task *task, weft_buffer *buffer);
 void *weft_buffer_data(const weft_buffer *buffer);
 size_t weft_buffer_size(const weft_buffer *buffer);
 
-// Says which buffers the stream's work uses from now until this hold ends, and orders that work.
-// A hold says so once, for all its buffers together, so that no two can wait for each other. Waits,
-// whatever is cancelled, until the holds that it must follow have ended, but not for their work.
+// Says which buffers the stream's work uses from now until this lease ends, and orders that work.
+// A lease says so once, for all its buffers together, so that no two can wait for each other.
+// Waits, whatever is cancelled, until the leases that it must follow have ended, but not for their
+// work.
 WEFT_MUST_CHECK weft_status weft_buffer_use(weft_task *task, const weft_stream *stream,
                                             const weft_use *uses, size_t count);
 

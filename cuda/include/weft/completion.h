@@ -18,9 +18,9 @@ typedef struct weft_completion {
 WEFT_MUST_CHECK weft_status weft_completion_record(const weft_stream *stream,
                                                    weft_completion *completion);
 
-// Ends the hold, even if it fails, and marks its work. Unlike weft_stream_release it keeps no scope
-// open: the work's error is for whoever waits on `completion`, which is set even on failure. Any
-// thread.
+// Ends the lease, even if it fails, and marks its work. Unlike weft_stream_release it keeps no
+// scope open: the work's error is for whoever waits on `completion`, which is set even on failure.
+// Any thread.
 WEFT_MUST_CHECK weft_status weft_stream_leave(const weft_stream *stream,
                                               weft_completion *completion);
 

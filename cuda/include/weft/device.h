@@ -6,7 +6,7 @@
 
 WEFT__BEGIN
 
-enum { WEFT_MAX_SELECTIONS = 32 };
+enum { WEFT_MAX_DEVICES = 64, WEFT_MAX_SELECTIONS = 32 };
 
 typedef struct weft_device weft_device;
 

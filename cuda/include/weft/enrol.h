@@ -7,8 +7,6 @@
 
 WEFT__BEGIN
 
-enum { WEFT_MAX_DEVICES = 64, WEFT_MAX_STREAMS = 4096 };
-
 // Zero in any field selects its default. Counts and sizes are for each device.
 typedef struct weft_cuda_options {
   const int *devices;  // CUDA ordinals; default: every device

@@ -63,6 +63,7 @@ WEFT_MUST_CHECK weft_flow *weft_flow_launch(weft_flow *flow, weft_kernel *kernel
                                             size_t count);
 
 // Gives `fn` the flow's stream, to add work to and not to release. Keeps the values. Not fixed.
+// If `fn` fails, the leases and mutexes that it took are released at once.
 typedef weft_status (*weft_enqueue_fn)(weft_task *task, void *arg, const weft_stream *stream);
 WEFT_MUST_CHECK weft_flow *weft_flow_enqueue(weft_flow *flow, weft_enqueue_fn fn, void *arg);
 
