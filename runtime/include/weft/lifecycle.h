@@ -25,7 +25,7 @@ typedef enum weft_schedule {
 typedef struct weft_runtime_options {
   weft_group_options host;
   bool group_per_numa_node;  // a host group for each node; `host.workers` then counts per node
-  size_t stack_size;         // reserved for each waiting task: 64 KiB to 1 GiB; default 1 MiB
+  size_t stack_size;         // reserved for each waiting task: 64 KiB to 1 GiB; default 8 MiB
   size_t max_submissions;    // unfinished submissions past which weft_submit says WEFT_FULL
   weft_schedule schedule;
   uint64_t seed;  // for WEFT_SCHEDULE_RANDOM
