@@ -41,11 +41,11 @@ class Threads : public SchedulerTest {
   // Runs `body` in `count` tasks at all priorities, while `callers` outside threads do the same.
   template <class F>
   void Crowd(int count, int callers, F body) {
-    std::vector<std::jthread> outside;
-    std::vector<weft_future *> futures;
-    for (int i = 0; i < count; i++)
-      futures.push_back(Submit(body, {.priority = static_cast<weft_priority>(i % 4)}));
-    for (int i = 0; i < callers; i++) outside.emplace_back([&] { EXPECT_OK(Run(body)); });
+    std::vector<std::jthread> outside(static_cast<size_t>(callers));
+    std::vector<weft_future *> futures(static_cast<size_t>(count));
+    for (size_t i = 0; i < futures.size(); i++)
+      futures[i] = Submit(body, {.priority = static_cast<weft_priority>(i % 4)});
+    for (std::jthread &thread : outside) thread = std::jthread([&] { EXPECT_OK(Run(body)); });
     for (weft_future *future : futures) EXPECT_OK(Finish(future));
   }
 

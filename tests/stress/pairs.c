@@ -83,10 +83,10 @@ static _Thread_local const struct pair *open_pair;
 
 static weft_status stay(weft_task *task, void *arg, size_t index) {
   struct pair *pair = arg;
+  REQUIRE(fegetround() == pair->rounding);
   const struct pair *outer = open_pair, *ancestor = pair;
   while (ancestor && ancestor != outer) ancestor = ancestor->parent;
   REQUIRE(ancestor == outer);
-  REQUIRE(fegetround() == pair->rounding);
   if (!pair->levels) return WEFT_OK;
   struct pair inner = {.levels = pair->levels - 1, .rounding = pair->rounding, .parent = pair};
   const pid_t thread = gettid();

@@ -114,7 +114,8 @@ inline int uncaught_in(task self) {
 // task's scope opened. To throw there would end the process, so the scope's cancellation must not
 // reach it.
 inline bool is_unwinding(task self) {
-  if (!self && !(self = weft_task_current())) return false;
+  if (!self) self = weft_task_current();
+  if (!self) return false;
   const int uncaught = uncaught_in(self);
   return uncaught && uncaught > (catcher_of(self) ? catcher_of(self)->uncaught : 0);
 }
