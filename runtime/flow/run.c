@@ -51,15 +51,17 @@ weft_status weft__run_settle(struct weft__run *run) {
   return run->outcome;
 }
 
+// The `nth` piece of work that the run's next step comes after, or NULL.
+static const struct weft__async *nth_latest(const struct weft__run *run, int nth) {
+  for (; run; run = run->parent)
+    for (const struct weft__async *work = run->latest; work; work = work->next)
+      if (--nth == 0) return work;
+  return NULL;
+}
+
 weft_status weft__run_merge(struct weft__run *run) {
-  int count = 0;
-  for (const struct weft__run *from = run; from; from = from->parent) {
-    for (const struct weft__async *work = from->latest; work; work = work->next) {
-      if (++count < MIN_MERGED) continue;
-      work->kind->merge(run, work);
-      return run->outcome;
-    }
-  }
+  const struct weft__async *work = nth_latest(run, MIN_MERGED);
+  if (work) work->kind->merge(run, work);
   return run->outcome;
 }
 
