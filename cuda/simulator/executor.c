@@ -79,7 +79,17 @@ static bool step(void) {
   return true;
 }
 
+// The program's signals are for its own threads. Those that a twin causes, and a profiler's, pass.
+static void unblock_own_signals(void) {
+  static const int signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGABRT, SIGPROF};
+  sigset_t own;
+  sigemptyset(&own);
+  for (size_t i = 0; i < sizeof signals / sizeof *signals; i++) sigaddset(&own, signals[i]);
+  pthread_sigmask(SIG_UNBLOCK, &own, NULL);
+}
+
 static void *serve(void *unused) {
+  unblock_own_signals();
   weft__sim_lock();
   for (;;) {
     busy_threads++;
@@ -105,18 +115,14 @@ static void prepare_for_forks(void) {
   pthread_atfork(weft__sim_lock, weft__sim_unlock, forget_threads);
 }
 
-// The program's signals are for its own threads. Those that a twin causes, and a profiler's, pass.
+// The thread inherits a full mask, so it takes no signal before it has set its own.
 static bool start_masked(pthread_t *thread) {
-  static const int passed[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGABRT, SIGPROF};
-  sigset_t blocked;
-  sigfillset(&blocked);
-  for (size_t i = 0; i < sizeof passed / sizeof *passed; i++) sigdelset(&blocked, passed[i]);
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  const bool started = pthread_attr_setsigmask_np(&attributes, &blocked) == 0 &&
-                       pthread_create(thread, &attributes, serve, NULL) == 0;
-  pthread_attr_destroy(&attributes);
-  return started;
+  sigset_t all, before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, &before);
+  const int error = pthread_create(thread, NULL, serve, NULL);
+  pthread_sigmask(SIG_SETMASK, &before, NULL);
+  return error == 0;
 }
 
 static bool add_thread(void) {

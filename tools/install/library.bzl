@@ -15,12 +15,16 @@ names=$(xargs sed 's,//.*,,' <"$3" | grep -oE '\\bweft_\\w+')
 } >"$2"
 """
 
+# Shared between Weft's own folders. No public header includes them.
+_NOT_INSTALLED = ("/internal/clock.h", "/internal/schedule_setting.h")
+
 def _bundle_impl(ctx):
     infos = [dep[CcInfo] for dep in ctx.attr.deps]
     inputs = depset(transitive = [info.linking_context.linker_inputs for info in infos]).to_list()
     objects = [file for input in inputs for lib in input.libraries for file in lib.pic_objects]
     headers = depset(ctx.files.hdrs, transitive = [info.compilation_context.headers for info in infos])
     headers = [header for header in headers.to_list() if "/include/weft/" in header.path]
+    headers = [header for header in headers if not header.path.endswith(_NOT_INSTALLED)]
     out = ctx.outputs
     ctx.actions.write(out.header_list, "".join([header.path + "\n" for header in headers]))
     ctx.actions.run_shell(
