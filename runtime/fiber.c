@@ -16,6 +16,7 @@ static size_t deep_count(const struct weft__fiber *fiber) {
 static void init_slot(struct weft__slot *slot, struct weft__fiber *fiber, uint32_t level) {
   slot->fiber = fiber;
   slot->level = level;
+  slot->head.weft__fiber_signal = &fiber->signal;
   weft__slow_down(slot);
 }
 

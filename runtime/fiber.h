@@ -47,7 +47,7 @@ enum {
 };
 
 struct weft__slot {
-  alignas(WEFT__SLOT_SIZE / 4) weft_task head;
+  alignas(WEFT__LINE / 2) weft_task head;
 
   // Fixed before the slot is first used.
   struct weft__fiber *fiber;
@@ -61,14 +61,14 @@ struct weft__slot {
   const struct weft__context *context;
   struct weft__work stolen;  // as thieves get it
   struct weft__work queued;  // as it waits in a deque or queue, once its fiber has parked
-  size_t split;  // for weft_fork_each: the first index that is the job's; 0 if unsettled
+  size_t split;  // for a fold: one more than the job's first index, once that is settled
 
   // For a shared job, which any number of threads may run; see weft__share.
   int64_t ripe_at;
   uint32_t max_runners;  // zero for an ordinary job
   uint32_t exhausted;
 
-  uint32_t progress;       // see join.c
+  uint32_t progress;       // see forks.h
   bool taken;              // no thief may have it, or have it again
   bool abandoned;          // it was queued, but there was no stack to run it on
   uint8_t noted_uncaught;  // C++ exceptions that were unwinding its stack when `modes` was read

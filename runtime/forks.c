@@ -156,7 +156,7 @@ static bool take(struct weft__slot *slot) {
 static struct weft__work *take_oldest(struct weft__fiber *fiber, int64_t now) {
   while (fiber->first_open < fiber->first_private) {
     struct weft__slot *slot = weft__slot_at(fiber, fiber->first_open);
-    if (!job_in(slot) || now < slot->ripe_at) return NULL;
+    if (!job_in(slot) || now < WEFT__LOAD(&slot->ripe_at, RELAXED)) return NULL;
     const bool has_job = take(slot);
     if (slot->taken) set_first_open(fiber, slot->level + 1);
     if (has_job) return &slot->stolen;

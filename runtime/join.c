@@ -3,6 +3,7 @@
 // call has.
 #include "runtime/join.h"
 
+#include <string.h>
 #include <weft/fork.h>
 
 #include "runtime/debug.h"
@@ -149,13 +150,12 @@ void weft__end_left(weft_task *task, weft_status status) {
   WEFT__AND(&task->weft__flags, ~(uint32_t)WEFT__CHILD_HAS_STATE);
 }
 
-weft_status weft__end_right(weft_task *task, weft_status status) {
+void weft__end_right(weft_task *task, weft_status status) {
   struct weft__slot *slot = weft__slot_of(task);
   weft__end_if_in_child(slot->fiber);
   if (status) weft__claims_release_level(task);
   move_home(slot);
   if (!weft__has_claims_at_level(task)) weft__forget_state(slot);
-  return status;
 }
 
 bool weft__join(weft_task *task, weft_status *status) {
@@ -172,19 +172,36 @@ bool weft__join(weft_task *task, weft_status *status) {
   return own;
 }
 
-// Returns whether the job is the caller's to run.
-static bool join_popped(weft_task *task, weft_fn job, weft_status *status) {
+bool weft__join_popped(weft_task *task, weft_fn job, weft_status left, weft_status *status) {
   WEFT__STORE(&task->weft__job, job, RELEASE);  // pairs with a seizing thief's load
-  weft__end_left(task, *status);
+  weft__end_left(task, left);
   const bool own = weft__join(task, status);
   if (!weft__slot_of(task)->home && !weft__has_claims_at_level(task)) {
     weft__forget_state(weft__slot_of(task));
   }
-  return own && !*status;
+  return own;
 }
 
 weft_status weft__join_slow(weft_task *task, weft_fn job, weft_status left) {
-  return join_popped(task, job, &left) ? weft__call_job(task, job, &task->weft__data) : left;
+  weft_status status = left;
+  if (!weft__join_popped(task, job, left, &status)) return status;
+  if (!status) return weft__call_job(task, job, task->weft__data);
+  memset(task->weft__data, 0, sizeof(void *));
+  return status;
+}
+
+const weft_error weft__job_failed = {WEFT_FAILED, 0, "a job returned an error"};
+
+void weft__fail_scope(weft_task *task, weft_status status) {
+  if (!task) task = weft_task_current();
+  if (status != &weft__job_failed) weft__scope_fail(weft__context_of(task)->scope, status);
+}
+
+weft_status weft__join_both_slow(weft_task *task, weft_fn job, weft_status left) {
+  weft_status status = WEFT_OK;
+  if (weft__join_popped(task, job, left, &status)) weft__call_job(task, job, task->weft__data);
+  if (status) weft__fail_scope(task, status);
+  return WEFT_OK;
 }
 
 void weft__job_run(struct weft__fiber *fiber, struct weft__work *job) {
@@ -198,7 +215,7 @@ void weft__job_run(struct weft__fiber *fiber, struct weft__work *job) {
   WEFT__STORE(&fiber->depth, slot->fiber->depth + 1, RELAXED);
   WEFT__STORE(&fiber->parent, slot, RELEASE);  // pairs with a thief that looks for descendants
   weft__task_begin(fiber, slot->context, modes);
-  weft_status status = slot->job(task, &slot->head.weft__data), none = WEFT_OK;
+  weft_status status = slot->job(task, slot->head.weft__data), none = WEFT_OK;
   weft__end_if_in_child(fiber);
   if (status) {
     weft__claims_release_all(task);
@@ -217,113 +234,4 @@ void weft__job_abandon(struct weft__work *job) {
   struct weft__slot *slot = weft__slot_of_job(job);
   slot->abandoned = true;
   end_runner(slot);
-}
-
-weft_status weft__run_call(weft_task *task, void *data) {
-  const struct weft__call *call = data;
-  return call->fn(task, call->arg);
-}
-
-weft_status weft__run_word_call(weft_task *task, void *data) {
-  struct weft__word_call *call = data;
-  const intptr_t result = call->fn(task, call->word);
-  call->word = result;
-  return WEFT_OK;
-}
-
-intptr_t weft__join_word_slow(weft_task *task) {
-  weft__scope_fail(weft__context_of(task)->scope,
-                   weft__join_slow(task, weft__run_word_call, WEFT_OK));
-  return task->weft__data.word_call.word;
-}
-
-intptr_t weft__end_right_word(weft_task *task, intptr_t word) {
-  weft__end_right(task, WEFT_OK);
-  return word;
-}
-
-// The indices of a weft_fork_each that have left its forker's loop.
-struct span {
-  struct indices {
-    weft_index_fn fn;
-    void *arg;
-    size_t lowest_failed;
-  } *all;
-  size_t begin, end;
-  weft_status status;
-};
-
-static weft_status call_index(weft_task *task, void *arg) {
-  const struct span *span = arg;
-  return span->all->fn(task, span->all->arg, span->begin);
-}
-
-// Halving lets thieves share the indices out in a logarithmic number of steals. A span itself does
-// not fail, which would release the leases of its indices that succeeded.
-static weft_status run_span(weft_task *task, void *arg) {
-  struct span *span = arg;
-  size_t failed = WEFT__LOAD(&span->all->lowest_failed, RELAXED);
-  if (span->begin > failed) return WEFT_OK;
-  if (span->end - span->begin == 1) {
-    span->status = weft__call_job(task, call_index, span);
-    while (span->status && span->begin < failed &&
-           !WEFT__CAS(&span->all->lowest_failed, &failed, span->begin)) {
-    }
-    return WEFT_OK;
-  }
-  size_t middle = span->begin + (span->end - span->begin) / 2;
-  struct span left = {span->all, span->begin, middle, WEFT_OK};
-  struct span right = {span->all, middle, span->end, WEFT_OK};
-  weft_status hooks = weft_fork_join(task, run_span, &left, run_span, &right);
-  span->status = left.status ? left.status : right.status;
-  if (!span->status) span->status = hooks;
-  return WEFT_OK;
-}
-
-// The first to come, of the forker and the job, settles which indices are the job's.
-static size_t settle_split(struct weft__slot *slot, size_t proposal) {
-  size_t split = 0;
-  return WEFT__CAS(&slot->split, &split, proposal) ? proposal : split;
-}
-
-static weft_status run_indices(weft_task *task, const struct weft__rest *rest, size_t begin,
-                               size_t end) {
-  struct span span = {&(struct indices){rest->fn, rest->arg, SIZE_MAX}, begin, end, WEFT_OK};
-  run_span(task, &span);
-  return span.status;
-}
-
-weft_status weft__run_rest(weft_task *task, void *data) {
-  struct weft__rest *rest = data;
-  struct weft__slot *slot = WEFT__CONTAINER(rest, struct weft__slot, head.weft__data);
-  size_t begin = settle_split(slot, WEFT__LOAD(&rest->unclaimed, RELAXED));
-  rest->status = run_indices(task, rest, begin, rest->end);
-  return WEFT_OK;
-}
-
-weft_status weft__fork_one(weft_task *task) {
-  WEFT_TRY(weft__check_task(task));
-  return run_indices(task, &task->weft__data.rest, 0, 1);
-}
-
-bool weft__claim_slow(weft_task *task, size_t index) {
-  struct weft__slot *slot = weft__slot_of(task);
-  weft__end_left(task, WEFT_OK);
-  const uint32_t flags = WEFT__LOAD(&task->weft__flags, ACQUIRE);  // as in weft__is_flagged
-  if (flags & (WEFT__SEIZING | WEFT__PUBLIC) && weft__job_is_taken(slot)) {
-    return settle_split(slot, index + 1) > index;
-  }
-  weft__after_push(&weft__next_slot(slot)->head);
-  return true;
-}
-
-weft_status weft__join_rest_slow(weft_task *task, weft_status status) {
-  struct weft__slot *slot = weft__slot_of(task);
-  const struct weft__rest *rest = &task->weft__data.rest;
-  const weft_status left = status;
-  const bool own = join_popped(task, weft__run_rest, &status);
-  const size_t split = slot->split;
-  slot->split = 0;
-  if (own) return run_indices(task, rest, split ? split : rest->unclaimed, rest->end);
-  return left || !rest->status ? status : rest->status;
 }

@@ -27,4 +27,7 @@ void weft__end_left(weft_task *task, weft_status status);
 // it is the caller's to run. If not, `*status` becomes the job's, unless it is an error already.
 bool weft__join(weft_task *task, weft_status *status);
 
+// Both steps, for a job that has been popped.
+bool weft__join_popped(weft_task *task, weft_fn job, weft_status left, weft_status *status);
+
 #endif

@@ -1,14 +1,13 @@
 #include "runtime/loop.h"
 
+#include <string.h>
+#include <weft/fork.h>
+
 #include "runtime/forks.h"
 #include "runtime/group.h"
 #include "runtime/join.h"
 #include "runtime/scope.h"
 #include "runtime/submit.h"
-
-// Sharing a loop costs steals, a join and the data's move between caches, so for about that long
-// the caller has it to itself.
-#define HEAD_START (3 * WEFT_MICROSECOND)
 
 weft_status weft__loop_start(weft_task *task, struct weft__loop *loop,
                              const weft_loop_options *options, weft_fn run) {
@@ -38,9 +37,10 @@ weft_task *weft__loop_open(weft_task *task, struct weft__loop *loop, weft_fn run
                            uint32_t max_runners) {
   const bool timed = !loop->options.grain && weft_task_group(task)->worker_count;
   loop->modes = weft__modes();
-  task->weft__data.call = (struct weft__call){runner, loop};
-  weft_task *child = weft__share(task, weft__run_call, loop->modes, max_runners,
-                                 timed ? weft__now() + HEAD_START : 0);
+  memcpy(task->weft__data, &(struct weft__args__plain){runner, loop},
+         sizeof(struct weft__args__plain));
+  weft_task *child = weft__share(task, weft__job__plain, loop->modes, max_runners,
+                                 timed ? weft__now() + WEFT__HEAD_START : 0);
   weft__after_push(child);
   return child;
 }

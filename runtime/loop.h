@@ -6,6 +6,10 @@
 
 #include "runtime/task.h"
 
+// Sharing a loop costs steals, a join and the data's move between caches, so for about that long
+// the caller has it to itself.
+#define WEFT__HEAD_START (3 * WEFT_MICROSECOND)
+
 struct weft__loop {
   size_t count;
   void *arg;

@@ -7,6 +7,7 @@
 #define WEFT_RUNTIME_HPP_
 
 #include <weft/internal/closure.hpp>  // weft::task, weft::error and weft::check
+#include <weft/internal/job.hpp>
 
 namespace weft {
 
@@ -102,13 +103,35 @@ void submit_detached(weft_runtime *runtime, F body, const weft_options &options 
                    [&](auto... args) { return weft_submit(runtime, args..., nullptr); });
 }
 
+// Calls `left(task)` and `right(task)`. If they return values, it returns the pair of those. Small
+// values and captures stay in registers unless the job is stolen.
 template <class Left, class Right>
-WEFT__INLINE void fork_join(task self, Left left, Right right) {
-  internal::joined<Left> first{std::move(left)};
-  internal::joined<Right> second{std::move(right)};
-  weft_status status =
-      weft_fork_join(self, first.template call<>, &first, second.template call<>, &second);
-  if (WEFT__RARELY(status)) internal::raise(status, first.thrown, second.thrown);
+WEFT__INLINE auto fork_join(task self, Left left, Right right) {
+  if constexpr (internal::is_status<internal::raw_result<Left>> &&
+                internal::is_status<internal::raw_result<Right>>) {
+    internal::fork_values(self, left, right);
+  } else {
+    return internal::fork_values(self, left, right);
+  }
+}
+
+// WEFT_FOLD: returns `sum` combined with `body(task, index)` for each index in order. `combine`
+// must be associative, and must not throw.
+template <class T, class F, class Combine>
+WEFT__INLINE T fold(task self, size_t count, T sum, F body, Combine combine) {
+  static_assert(internal::fits_a_slot<T>, "a fold copies its values as at most 64 bytes");
+  using folder = internal::folder<T, F, Combine>;
+  if constexpr (internal::fits_a_slot<folder>) {
+    internal::slot thrown = nullptr;
+    folder args{&thrown, body, combine};
+    T term = sum;
+    weft_status status;
+    WEFT__FOLD(status, self, count, folder::type, folder::call, folder::add, args, term, sum);
+    if (WEFT__RARELY(status)) internal::raise(status, thrown);
+    return sum;
+  } else {
+    return fold(self, count, sum, std::ref(body), std::ref(combine));
+  }
 }
 
 // Calls `body(task, index)`.

@@ -12,6 +12,29 @@
 #define WEFT__LOAD(word, order) __atomic_load_n(word, __ATOMIC_##order)
 #define WEFT__STORE(word, value, order) __atomic_store_n(word, value, __ATOMIC_##order)
 
+// The same instructions, but gcc folds the address of a volatile access into them. That of a
+// builtin it keeps in a register, which makes a fork take half as long again.
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
+#undef WEFT__LOAD
+#undef WEFT__STORE
+#define WEFT__ORDERING(order) \
+  if (__ATOMIC_##order != __ATOMIC_RELAXED) __asm__ volatile("" ::: "memory")
+#define WEFT__LOAD(word, order)                                                  \
+  __extension__({                                                                \
+    if (__ATOMIC_##order == __ATOMIC_SEQ_CST) __asm__ volatile("" ::: "memory"); \
+    __typeof__(__atomic_load_n(word, __ATOMIC_RELAXED)) weft__loaded =           \
+        *(const volatile __typeof__(*(word)) *)(word);                           \
+    WEFT__ORDERING(order);                                                       \
+    weft__loaded;                                                                \
+  })
+#define WEFT__STORE(word, value, order)                             \
+  __extension__({                                                   \
+    __typeof__(*(word)) weft__stored = (value);                     \
+    WEFT__ORDERING(order);                                          \
+    (void)(*(volatile __typeof__(*(word)) *)(word) = weft__stored); \
+  })
+#endif
+
 // Read-modify-writes are all sequentially consistent, and return the old value.
 #define WEFT__SWAP(word, value) __atomic_exchange_n(word, value, __ATOMIC_SEQ_CST)
 #define WEFT__ADD(word, value) __atomic_fetch_add(word, value, __ATOMIC_SEQ_CST)
