@@ -96,6 +96,7 @@ struct weft__fiber {
   uint32_t waited;       // the jobs below this level have been queued or stolen, and know of a park
   uint32_t ready_waits;  // since it last looked for other work
   int forkers_uncaught;  // see weft__forkers_uncaught
+  bool is_invited;       // it runs a job whose `progress` may not count it; see invitation.h
   // Where its last lease was. Going back there keeps those cache lines on its core.
   uint32_t last_slot;
   struct weft__claims claims;

@@ -1,5 +1,6 @@
 #include "runtime/forks.h"
 
+#include "runtime/invitation.h"
 #include "runtime/preempt.h"
 #include "runtime/ready.h"
 #include "runtime/sleep.h"
@@ -49,8 +50,9 @@ bool weft__has_open_forks(const struct weft__worker *worker) {
   return fiber && job_in(weft__slot_at(fiber, first_open(fiber)));
 }
 
-// A job whose slot has its modes is marked in its top bit, which no address of a function has.
-#define HAS_MODES (~(UINTPTR_MAX >> 1))
+// A job is marked in its top bits, which no address of a function has.
+#define HAS_MODES (~(UINTPTR_MAX >> 1))  // its slot has them
+#define SHARED (HAS_MODES >> 1)          // its slot has been made ready for runners
 
 void weft__job_note_modes(struct weft__slot *slot) {
   slot->modes = weft__modes();
@@ -59,12 +61,10 @@ void weft__job_note_modes(struct weft__slot *slot) {
   WEFT__STORE(&slot->head.weft__job, (weft_fn)(job | HAS_MODES), RELEASE);  // pairs with job_in
 }
 
-// Under the lock. A fork that did not read the modes has those of the fork that it is inside.
-static void make_public(struct weft__slot *slot, weft_fn marked) {
+// A fork that did not read the modes has those of the fork that it is inside.
+static void make_ready(struct weft__slot *slot, weft_fn job, bool has_modes) {
   struct weft__fiber *fiber = slot->fiber;
   const struct weft__context *context = WEFT__LOAD(&fiber->context, RELAXED);
-  const bool has_modes = (uintptr_t)marked & HAS_MODES || !slot->level;
-  const weft_fn job = (weft_fn)((uintptr_t)marked & ~HAS_MODES);
   slot->job = job;
   slot->context = context;
   slot->stolen = (struct weft__work){
@@ -79,6 +79,15 @@ static void make_public(struct weft__slot *slot, weft_fn marked) {
   slot->status = WEFT_OK;
   slot->parcels = NULL;
   WEFT__STORE(&slot->ripe_at, 0, RELAXED);
+}
+
+// Under the lock.
+static void make_public(struct weft__slot *slot, weft_fn marked) {
+  struct weft__fiber *fiber = slot->fiber;
+  const uintptr_t bits = (uintptr_t)marked;
+  if (!(bits & SHARED)) {
+    make_ready(slot, (weft_fn)(bits & ~HAS_MODES), bits & HAS_MODES || !slot->level);
+  }
   // Its job is NULL for a moment during the join, when a captured task would pass for a free slot.
   weft__slow_down(slot);
   WEFT__OR(&slot->head.weft__flags, WEFT__PUBLIC);
@@ -99,6 +108,13 @@ void weft__forks_publish(weft_task *task) {
   weft__spin_lock(&top->fiber->lock);
   publish_below(top->fiber, top->level);
   weft__spin_unlock(&top->fiber->lock);
+}
+
+void weft__forks_give(weft_task *task) {
+  struct weft__fiber *fiber = weft__fiber_of(task);
+  if (WEFT__LOAD(&fiber->first_private, RELAXED) == weft__slot_of(task)->level) return;
+  WEFT__AND(&fiber->worker->requests, ~(uint32_t)WEFT__ASKED);
+  weft__forks_publish(task);
 }
 
 bool weft__forks_answer(weft_task *task) {
@@ -198,7 +214,7 @@ struct weft__work *weft__forks_steal(struct weft__worker *victim, const struct w
   const struct weft__slot *oldest = weft__slot_at(fiber, level);
   if (!job_in(oldest)) return NULL;
   *soon = true;
-  if (is_private ? !overdue : now < WEFT__LOAD(&oldest->ripe_at, RELAXED)) return NULL;
+  if ((is_private && !overdue) || now < WEFT__LOAD(&oldest->ripe_at, RELAXED)) return NULL;
   if (!try_lock(fiber)) return NULL;
   if (fiber->first_open == fiber->first_private) seize(fiber);
   // The fiber may have gone on to other work since the checks above.
@@ -236,6 +252,8 @@ void weft__forks_queue(weft_task *task) {
   struct weft__fiber *fiber = weft__fiber_of(task);
   const uint32_t top = weft__slot_of(task)->level;
   if (fiber->parent) note_wait(fiber->parent);
+  if (fiber->is_invited) weft__invitation_count(fiber->worker, fiber->parent);
+  fiber->is_invited = false;
   if (fiber->waited == top) return;
   weft__spin_lock(&fiber->lock);
   publish_below(fiber, top);
@@ -253,18 +271,13 @@ void weft__forks_queue(weft_task *task) {
 weft_task *weft__share(weft_task *task, weft_fn job, uint32_t modes, uint32_t max_runners,
                        int64_t ripe_at) {
   struct weft__slot *slot = weft__slot_of(task), *next = weft__next_slot(slot);
-  struct weft__fiber *fiber = slot->fiber;
-  weft__spin_lock(&fiber->lock);
-  publish_below(fiber, slot->level);
   slot->modes = modes;
   slot->noted_uncaught = 0;  // the C++ header gives a destructor's loop a scope of its own
-  make_public(slot, (weft_fn)((uintptr_t)job | HAS_MODES));
+  make_ready(slot, job, true);
   slot->max_runners = max_runners;
   WEFT__STORE(&slot->exhausted, false, RELAXED);
   WEFT__STORE(&slot->ripe_at, ripe_at, RELAXED);
-  WEFT__STORE(&task->weft__job, job, RELAXED);
-  weft__spin_unlock(&fiber->lock);
-  WEFT__LIGHT_BARRIER();
+  (void)WEFT__SWAP(&task->weft__job, (weft_fn)((uintptr_t)job | HAS_MODES | SHARED));
   return &next->head;
 }
 
@@ -289,7 +302,10 @@ static void clear(struct weft__slot *slot) {
 bool weft__job_retract(struct weft__slot *slot) {
   struct weft__fiber *fiber = slot->fiber;
   weft__spin_lock(&fiber->lock);
-  const bool own = slot->level >= fiber->first_private || (!slot->taken && !slot->max_runners);
+  const bool is_shared = (uintptr_t)job_in(slot) & SHARED;
+  const bool is_idle = !WEFT__LOAD(&slot->progress, ACQUIRE);  // pairs with a runner's end
+  if (is_shared && !is_idle) publish_below(fiber, slot->level + 1);
+  const bool own = is_shared ? is_idle : slot->level >= fiber->first_private || !slot->taken;
   if (own) {
     clear(slot);
   } else {

@@ -59,6 +59,9 @@ bool weft__forks_answer(weft_task *task);
 
 void weft__forks_publish(weft_task *task);
 
+// The same, in answer to a thief alone.
+void weft__forks_give(weft_task *task);
+
 // Before a park: queues every open job, and lets the joiners of all its calls park too.
 void weft__forks_queue(weft_task *task);
 
@@ -66,7 +69,8 @@ void weft__forks_queue(weft_task *task);
 void weft__job_note_modes(struct weft__slot *slot);
 
 // Pushes a job that `max_runners` threads may run at once, the caller included, until one says that
-// it is exhausted. Neither it nor a later fork is stolen before `ripe_at`. Returns the next slot.
+// it is exhausted. It is private, but workers can be invited to it. Neither it nor a later fork is
+// stolen before `ripe_at`. Returns the next slot.
 weft_task *weft__share(weft_task *task, weft_fn job, uint32_t modes, uint32_t max_runners,
                        int64_t ripe_at);
 

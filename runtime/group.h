@@ -29,8 +29,10 @@ struct weft_group {
   // These rarely change.
   uint32_t stopping;
   struct weft_poller *pollers;
-  int worker_limit;   // no record from here on has ever been occupied
-  int unneeded;       // see lend.h
+  int worker_limit;  // no record from here on has ever been occupied
+  int unneeded;      // see lend.h
+  bool uses_indices;
+  int loans;
   int index_waiters;  // see worker_index.c
 
   // See preempt.c.

@@ -1,6 +1,7 @@
 #include "runtime/guest.h"
 
 #include "runtime/inspect/overflow.h"
+#include "runtime/lend.h"
 #include "runtime/preempt.h"
 #include "runtime/ready.h"
 #include "runtime/runtime.h"
@@ -45,7 +46,10 @@ bool weft__guest_try_run(struct weft__work *work) {
   struct weft__worker *guest = weft__worker_occupy(group, WEFT__GUEST);
   if (!guest) return false;
   // The runtime cannot end before the work does, nor after that until the record is vacant.
-  weft__take_place(group);
+  if (!weft__admit_guest(group)) {
+    weft__worker_vacate(guest);
+    return false;
+  }
   bool ran = weft__run_as_guest(guest, work);
   if (WEFT__RARELY(weft__runtime_check(group->runtime))) return ran;  // the task called fork()
   // Busy workers serve only the first guest's deque.

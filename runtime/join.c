@@ -9,6 +9,7 @@
 #include "runtime/debug.h"
 #include "runtime/forks.h"
 #include "runtime/inspect/watch.h"
+#include "runtime/invitation.h"
 #include "runtime/lend.h"
 #include "runtime/preempt.h"
 #include "runtime/ready.h"
@@ -31,12 +32,17 @@ weft_task *weft__find_slot(weft_task *task) {
   return task;
 }
 
-void weft__after_push(weft_task *child) {
-  struct weft__fiber *fiber = weft__fiber_of(child);
-  if (!WEFT__LOAD(&fiber->signal, RELAXED)) return;
-  if (weft__forks_answer(child) && weft__is_outranked(fiber->worker))
+void weft__make_way(weft_task *task) {
+  struct weft__fiber *fiber = weft__fiber_of(task);
+  if (WEFT__LOAD(&fiber->signal, RELAXED) && weft__forks_answer(task) &&
+      weft__is_outranked(fiber->worker)) {
     weft__step_aside(fiber->worker);
-  if (fiber->worker->runtime->debug) weft__debug_after_fork(child);
+  }
+}
+
+void weft__after_push(weft_task *child) {
+  weft__make_way(child);
+  if (weft__worker_of(child)->runtime->debug) weft__debug_after_fork(child);
 }
 
 weft_task *weft__fork_slow(weft_task *task) {
@@ -100,12 +106,18 @@ static void rest(struct weft__slot *slot, int64_t now, weft_duration idle) {
   }
 }
 
+// While a joiner helps, thieves do not see its fiber, so it must have no older job left open.
+static bool can_help(const struct weft__slot *slot) {
+  return WEFT__LOAD(&slot->fiber->first_open, RELAXED) >= slot->level &&
+         weft__spare_reserve(slot->fiber->worker, 1);
+}
+
 static void help_or_block(struct weft__slot *slot, weft_task *child) {
   struct weft__worker *worker = slot->fiber->worker;
   struct weft__backoff backoff = {0};
   while (keeps_thread(progress_of(slot))) {
     const int64_t now = weft__now();
-    struct weft__work *job = weft__backoff_is_due(&backoff, now) && weft__spare_reserve(worker, 1)
+    struct weft__work *job = weft__backoff_is_due(&backoff, now) && can_help(slot)
                                  ? weft__steal_descendant(worker, slot, now)
                                  : NULL;
     if (job) {
@@ -158,24 +170,41 @@ void weft__end_right(weft_task *task, weft_status status) {
   if (!weft__has_claims_at_level(task)) weft__forget_state(slot);
 }
 
-bool weft__join(weft_task *task, weft_status *status) {
-  struct weft__slot *slot = weft__slot_of(task);
-  if (weft__job_retract(slot)) return true;
+// For a job that others may have run. Returns whether it is the caller's to run after all.
+static bool join_runners(struct weft__slot *slot) {
   bool own =
       progress_of(slot) & WEFT__WAITED && weft__take_back(slot->fiber->worker, &slot->queued);
   if (own) end_runner(slot);
   if (progress_of(slot) >= WEFT__RUNNER) await(slot);
-  own |= slot->abandoned;
   weft__job_free(slot);
-  weft_status first = WEFT__LOAD(&slot->status, RELAXED), received = weft__claims_receive(task);
+  return own || slot->abandoned;
+}
+
+static void collect(weft_task *task, weft_status *status) {
+  weft_status first = WEFT__LOAD(&weft__slot_of(task)->status, RELAXED);
+  weft_status received = weft__claims_receive(task);
   if (!*status) *status = first ? first : received;
+}
+
+static bool join(weft_task *task, weft_status *status) {
+  if (weft__job_retract(weft__slot_of(task))) return true;
+  const bool own = join_runners(weft__slot_of(task));
+  collect(task, status);
   return own;
+}
+
+weft_status weft__join_shared(weft_task *task) {
+  weft_status status = WEFT_OK;
+  weft__end_left(task, WEFT_OK);
+  if (!weft__job_retract(weft__slot_of(task))) join_runners(weft__slot_of(task));
+  collect(task, &status);
+  return status;
 }
 
 bool weft__join_popped(weft_task *task, weft_fn job, weft_status left, weft_status *status) {
   WEFT__STORE(&task->weft__job, job, RELEASE);  // pairs with a seizing thief's load
   weft__end_left(task, left);
-  const bool own = weft__join(task, status);
+  const bool own = join(task, status);
   if (!weft__slot_of(task)->home && !weft__has_claims_at_level(task)) {
     weft__forget_state(weft__slot_of(task));
   }
@@ -209,6 +238,8 @@ void weft__job_run(struct weft__fiber *fiber, struct weft__work *job) {
   weft_task *task = weft__base_of(fiber);
   const uint32_t modes = job->modes;
   fiber->origin = &slot->stolen;
+  fiber->is_invited = fiber->worker->is_invited;
+  fiber->worker->is_invited = false;
   if (job == &slot->queued && slot->max_runners) weft__queue_runner(fiber->worker, slot);
   fiber->root = slot->fiber->root;
   fiber->forkers_uncaught = slot->fiber->forkers_uncaught + slot->uncaught;
@@ -227,7 +258,9 @@ void weft__job_run(struct weft__fiber *fiber, struct weft__work *job) {
   WEFT__STORE(&fiber->depth, 0, RELAXED);
   fiber->forkers_uncaught = 0;
   if (status) WEFT__CAS(&slot->status, &none, status);
-  end_runner(slot);
+  const bool is_counted = !fiber->is_invited || weft__invitation_end(fiber->worker, slot);
+  fiber->is_invited = false;
+  if (is_counted) end_runner(slot);
 }
 
 void weft__job_abandon(struct weft__work *job) {

@@ -17,17 +17,20 @@ void weft__job_run(struct weft__fiber *fiber, struct weft__work *job);
 // Leaves a queued job to its joiner.
 void weft__job_abandon(struct weft__work *job);
 
-// Follows the push of the job before `child`, which is the first free slot: sees to requests.
+// Answers the worker's requests, and steps aside if it is outranked.
+void weft__make_way(weft_task *task);
+
+// The same, after the push of the job before `child`.
 void weft__after_push(weft_task *child);
 
 // Ends the code that ran at the level after the task's, with this status.
 void weft__end_left(weft_task *task, weft_status status);
 
-// Joins the job in the task's slot, whose left side has ended, and frees the slot. Returns whether
-// it is the caller's to run. If not, `*status` becomes the job's, unless it is an error already.
-bool weft__join(weft_task *task, weft_status *status);
-
-// Both steps, for a job that has been popped.
+// Ends the left side of a job that has been popped, joins the job, and frees the slot. Returns
+// whether it is the caller's to run. If not, `*status` becomes the job's, unless it is an error.
 bool weft__join_popped(weft_task *task, weft_fn job, weft_status left, weft_status *status);
+
+// The same for a shared job, whose invitations are closed. Returns the error of a runner's hook.
+weft_status weft__join_shared(weft_task *task);
 
 #endif

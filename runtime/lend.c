@@ -1,6 +1,7 @@
 #include "runtime/lend.h"
 
 #include "runtime/sleep.h"
+#include "runtime/worker_index.h"
 
 // Some thousand times what starting a thread costs.
 #define SPARE_LIFE WEFT_SECOND
@@ -24,9 +25,23 @@ static bool start_spare(weft_group *group) {
 
 // A guest has taken the place of a worker, which is still there.
 bool weft__find_stand_in(struct weft__worker *worker) {
-  if (worker->is_guest) return true;
-  WEFT__STORE(&worker->group->lent_at, weft__now(), RELAXED);
-  return take_unneeded(worker->group) || start_spare(worker->group);
+  weft_group *group = worker->group;
+  const bool is_first = WEFT__ADD(&group->loans, 1) == 0;
+  bool found = is_first || !weft__limits_threads(group);
+  if (found && !worker->is_guest) {
+    WEFT__STORE(&group->lent_at, weft__now(), RELAXED);
+    found = take_unneeded(group) || start_spare(group);
+  }
+  if (!found) WEFT__SUB(&group->loans, 1);
+  return found;
+}
+
+bool weft__admit_guest(weft_group *group) {
+  const int surplus = weft__take_place(group);
+  if (!surplus || !weft__limits_threads(group)) return true;
+  if (surplus + WEFT__LOAD(&group->loans, SEQ_CST) <= 1) return true;  // pairs with a new loan
+  weft__leave_place(group);
+  return false;
 }
 
 void weft__lend(struct weft__worker *worker) {
@@ -36,6 +51,7 @@ void weft__lend(struct weft__worker *worker) {
 
 void weft__reclaim(struct weft__worker *worker) {
   weft__take_place(worker->group);
+  WEFT__SUB(&worker->group->loans, 1);
   if (!worker->is_guest) WEFT__ADD(&worker->group->unneeded, 1);
 }
 

@@ -13,6 +13,9 @@ bool weft__find_stand_in(struct weft__worker *worker);
 // After that: frees the place.
 void weft__lend(struct weft__worker *worker);
 
+// Takes a place for a guest. Returns false if the group may have no more threads.
+bool weft__admit_guest(weft_group *group);
+
 // Ends the loan. Any thread.
 void weft__reclaim(struct weft__worker *worker);
 

@@ -1,11 +1,7 @@
 #include "runtime/loop.h"
 
-#include <string.h>
-#include <weft/fork.h>
-
-#include "runtime/forks.h"
 #include "runtime/group.h"
-#include "runtime/join.h"
+#include "runtime/ranges.h"
 #include "runtime/scope.h"
 #include "runtime/submit.h"
 
@@ -33,29 +29,15 @@ weft_status weft__loop_start(weft_task *task, struct weft__loop *loop,
   return status;
 }
 
-weft_task *weft__loop_open(weft_task *task, struct weft__loop *loop, weft_fn runner,
-                           uint32_t max_runners) {
-  const bool timed = !loop->options.grain && weft_task_group(task)->worker_count;
-  loop->modes = weft__modes();
-  memcpy(task->weft__data, &(struct weft__args__plain){runner, loop},
-         sizeof(struct weft__args__plain));
-  weft_task *child = weft__share(task, weft__job__plain, loop->modes, max_runners,
-                                 timed ? weft__now() + WEFT__HEAD_START : 0);
-  weft__after_push(child);
-  return child;
+void weft__loop_fail(struct weft__loop *loop, weft_status status) {
+  weft_status none = WEFT_OK;
+  if (status) WEFT__CAS(&loop->error, &none, status);
 }
 
-weft_status weft__loop_join(weft_task *task, struct weft__loop *loop) {
-  weft_status hooks = WEFT_OK;
-  weft__end_left(task, WEFT_OK);
-  weft__join(task, &hooks);
-  return weft__loop_error(loop) ? weft__loop_error(loop) : hooks;
-}
-
-bool weft__loop_call(weft_task *task, struct weft__loop *loop, weft_range_fn body, void *arg,
+void weft__loop_call(weft_task *task, struct weft__loop *loop, weft_range_fn body, void *arg,
                      size_t grain, size_t first, size_t end) {
-  if (weft__loop_error(loop)) return false;
-  weft_status status = weft__scope_why(weft__context_of(task)->scope), none = WEFT_OK;
+  if (weft__loop_error(loop)) return;
+  weft_status status = weft__scope_why(weft__context_of(task)->scope);
   const struct weft__mark mark = weft__job_begin(task);
   if (!status) {
     const size_t last = (end - 1) * grain;
@@ -64,6 +46,32 @@ bool weft__loop_call(weft_task *task, struct weft__loop *loop, weft_range_fn bod
     weft__set_modes(loop->modes);
   }
   // Before its leases go to other bodies, which then need not start.
-  if (status) WEFT__CAS(&loop->error, &none, status);
-  return !weft__job_end(task, mark, status);
+  weft__loop_fail(loop, status);
+  weft__job_end(task, mark, status);
+}
+
+// Its units are its chunks, which with an automatic grain are single indices.
+struct plain_loop {
+  struct weft__loop loop;
+  weft_range_fn body;
+};
+
+static void run_chunks(weft_task *task, struct weft__loop *loop, size_t first, size_t end) {
+  weft__loop_call(task, loop, WEFT__CONTAINER(loop, struct plain_loop, loop)->body, loop->arg,
+                  weft__larger(loop->options.grain, 1), first, end);
+}
+
+static weft_status run(weft_task *task, void *arg) {
+  struct weft__loop *loop = arg;
+  loop->units =
+      loop->options.grain ? weft__divide_up(loop->count, loop->options.grain) : loop->count;
+  loop->run_units = run_chunks;
+  return weft__ranges_run(task, loop);
+}
+
+weft_status weft_for(weft_task *task, size_t count, weft_range_fn body, void *arg,
+                     const weft_loop_options *options) {
+  if (!body) return WEFT__ERROR(WEFT_INVALID, "a loop's body is NULL");
+  struct plain_loop plain = {{.count = count, .arg = arg}, body};
+  return weft__loop_start(task, &plain.loop, options, run);
 }

@@ -1,19 +1,34 @@
-// A reduction is a balanced binary tree of forks over its chunks. The tree depends on nothing but
-// the count and the grain, so values always combine in one order.
+// A reduction combines its chunks as a balanced binary tree, which depends on nothing but the count
+// and the grain. Threads share out the subtrees at one depth as a loop's units, and the caller then
+// combines those.
+#include <stdlib.h>
 #include <string.h>
 #include <weft/fork.h>
 
-#include "runtime/loop.h"
+#include "runtime/group.h"
+#include "runtime/join.h"
+#include "runtime/piece_size.h"
+#include "runtime/ranges.h"
 
-// Automatic chunks: few enough to be cheap, but always enough to share.
-enum { GRAIN = 1024, MIN_CHUNKS = 64, MAX_CHUNKS = 16384 };
+enum {
+  // Automatic chunks: few enough to be cheap, but always enough to share.
+  GRAIN = 1024,
+  MIN_CHUNKS = 64,
+  MAX_CHUNKS = 16384,
+  // A unit of more of them forks, which lets idle workers and urgent work in.
+  MAX_SERIAL_CHUNKS = 4,
+  UNITS_PER_WORKER = 16,
+  // The units' values are in the caller's frame if they fit.
+  FRAME_BYTES = 4096,
+};
 
 struct reduction {
-  struct weft__loop base;
+  struct weft__loop loop;
   const weft_reducer *reducer;
   void *result;
   size_t grain;
-  int spare_tokens;  // under a cap: how many more branches may run side by side
+  size_t chunks;
+  char *values;  // one for each unit
 };
 
 // A branch itself does not fail, which would release the leases of its folds that succeeded.
@@ -21,88 +36,107 @@ struct branch {
   struct reduction *reduction;
   size_t first, end;  // chunks
   void *value;
-  uint32_t *token_back;  // under a cap: shared with the sibling
 };
 
-// Declares room for one value.
-#define VALUE(name, reducer) max_align_t name[((reducer)->size - 1) / sizeof(max_align_t) + 1]
+// The room for one value, in max_align_t.
+static size_t count_words(const weft_reducer *reducer) {
+  return weft__divide_up(reducer->size, sizeof(max_align_t));
+}
+
+static size_t stride_of(const weft_reducer *reducer) {
+  return weft__divide_up(reducer->size, alignof(max_align_t)) * alignof(max_align_t);
+}
+
+static void *value_of(const struct reduction *reduction, size_t unit) {
+  return reduction->values + unit * stride_of(reduction->reducer);
+}
+
+static size_t middle_of(const struct branch *branch) {
+  return branch->first + (branch->end - branch->first) / 2;
+}
 
 static weft_status fold(weft_task *task, void *arg, size_t begin, size_t end) {
   const struct branch *leaf = arg;
   const weft_reducer *reducer = leaf->reduction->reducer;
   memcpy(leaf->value, reducer->identity, reducer->size);
-  return reducer->fold(task, leaf->reduction->base.arg, begin, end, leaf->value);
-}
-
-static bool take_token(struct reduction *reduction) {
-  int spare = WEFT__LOAD(&reduction->spare_tokens, RELAXED);
-  while (spare > 0) {
-    if (WEFT__CAS(&reduction->spare_tokens, &spare, spare - 1)) return true;  // pairs with the add
-  }
-  return false;
-}
-
-static weft_status run_branch(weft_task *task, void *arg);
-
-// Two siblings hold two tokens. The first to end gives one back, and the parent keeps the other.
-static weft_status run_with_token(weft_task *task, void *arg) {
-  struct branch *branch = arg;
-  run_branch(task, branch);
-  if (!WEFT__SWAP(branch->token_back, 1)) WEFT__ADD(&branch->reduction->spare_tokens, 1);
-  return WEFT_OK;
-}
-
-// Only a hook can make this fail.
-static weft_status run_both(weft_task *task, struct branch *left, struct branch *right) {
-  if (!left->reduction->base.options.max_concurrency) {
-    return weft_fork_join(task, run_branch, left, run_branch, right);
-  }
-  if (take_token(left->reduction)) {
-    return weft_fork_join(task, run_with_token, left, run_with_token, right);
-  }
-  run_branch(task, left);
-  return run_branch(task, right);
+  return reducer->fold(task, leaf->reduction->loop.arg, begin, end, leaf->value);
 }
 
 static weft_status run_branch(weft_task *task, void *arg) {
   struct branch *branch = arg;
   struct reduction *reduction = branch->reduction;
-  struct weft__loop *loop = &reduction->base;
-  if (branch->end - branch->first == 1) {
+  struct weft__loop *loop = &reduction->loop;
+  const size_t chunks = branch->end - branch->first;
+  if (chunks == 1) {
     weft__loop_call(task, loop, fold, branch, reduction->grain, branch->first, branch->end);
     return WEFT_OK;
   }
   if (weft__loop_error(loop)) return WEFT_OK;
-  size_t middle = branch->first + (branch->end - branch->first) / 2;
-  uint32_t token_back = 0;
-  VALUE(value, reduction->reducer);
-  struct branch left = {reduction, branch->first, middle, branch->value, &token_back};
-  struct branch right = {reduction, middle, branch->end, value, &token_back};
-  weft_status status = run_both(task, &left, &right), none = WEFT_OK;
-  if (status) WEFT__CAS(&loop->error, &none, status);
+  max_align_t value[count_words(reduction->reducer)];
+  struct branch left = {reduction, branch->first, middle_of(branch), branch->value};
+  struct branch right = {reduction, left.end, branch->end, value};
+  if (loop->options.max_concurrency || (!loop->options.grain && chunks <= MAX_SERIAL_CHUNKS)) {
+    run_branch(task, &left);
+    if (chunks > MAX_SERIAL_CHUNKS) weft__make_way(task);
+    run_branch(task, &right);
+  } else {
+    weft__loop_fail(loop, weft_fork_join(task, run_branch, &left, run_branch, &right));
+  }
   if (!weft__loop_error(loop)) reduction->reducer->combine(loop->arg, left.value, right.value);
   return WEFT_OK;
 }
 
-static size_t grain_of(const struct weft__loop *loop) {
-  if (loop->options.grain) return loop->options.grain;
-  size_t chunks = loop->count / GRAIN;
-  if (chunks < MIN_CHUNKS) chunks = MIN_CHUNKS;
-  return weft__divide_up(loop->count, chunks < MAX_CHUNKS ? chunks : MAX_CHUNKS);
+// A unit's bits say which way to go from the root. Its value is made where no other thread writes.
+static void run_units(weft_task *task, struct weft__loop *loop, size_t first, size_t end) {
+  struct reduction *reduction = WEFT__CONTAINER(loop, struct reduction, loop);
+  max_align_t value[count_words(reduction->reducer)];
+  for (size_t unit = first; unit < end && !weft__loop_error(loop); unit++) {
+    struct branch branch = {reduction, 0, reduction->chunks, value};
+    for (size_t bit = loop->units / 2; bit; bit /= 2) {
+      *(unit & bit ? &branch.first : &branch.end) = middle_of(&branch);
+    }
+    run_branch(task, &branch);
+    memcpy(value_of(reduction, unit), value, reduction->reducer->size);
+  }
 }
 
-// The loop's own slot takes no runners. It gives the forks inside it their modes and a head start.
+static void combine_units(const struct reduction *reduction) {
+  const size_t units = reduction->loop.units;
+  for (size_t width = 1; width < units; width *= 2) {
+    for (size_t unit = 0; unit < units; unit += 2 * width) {
+      reduction->reducer->combine(reduction->loop.arg, value_of(reduction, unit),
+                                  value_of(reduction, unit + width));
+    }
+  }
+  memcpy(reduction->result, reduction->values, reduction->reducer->size);
+}
+
+static size_t grain_of(const struct weft__loop *loop) {
+  if (loop->options.grain) return loop->options.grain;
+  const size_t chunks = weft__smaller(weft__larger(loop->count / GRAIN, MIN_CHUNKS), MAX_CHUNKS);
+  return weft__divide_up(loop->count, chunks);
+}
+
 static weft_status run(weft_task *task, void *arg) {
   struct reduction *reduction = arg;
-  struct weft__loop *loop = &reduction->base;
+  struct weft__loop *loop = &reduction->loop;
   reduction->grain = grain_of(loop);
-  reduction->spare_tokens = loop->options.max_concurrency - 1;
-  VALUE(value, reduction->reducer);  // not `result`, which may be the identity
-  struct branch root = {reduction, 0, weft__divide_up(loop->count, reduction->grain), value, NULL};
-  run_branch(weft__loop_open(task, loop, NULL, 1), &root);
-  WEFT_TRY(weft__loop_join(task, loop));
-  memcpy(reduction->result, value, reduction->reducer->size);
-  return WEFT_OK;
+  reduction->chunks = weft__divide_up(loop->count, reduction->grain);
+  const size_t wanted = UNITS_PER_WORKER * (size_t)weft_task_group(task)->worker_count;
+  loop->units =
+      weft__power_below(weft__smaller(reduction->chunks, weft__larger(wanted, MIN_CHUNKS)));
+  loop->run_units = run_units;
+
+  max_align_t in_frame[FRAME_BYTES / sizeof(max_align_t)];
+  const size_t bytes = loop->units * stride_of(reduction->reducer);
+  void *allocated = bytes > sizeof in_frame ? malloc(bytes) : NULL;
+  if (bytes > sizeof in_frame && !allocated) return &weft__no_memory;
+  reduction->values = allocated ? allocated : in_frame;
+  weft_status status = weft__ranges_run(task, loop);
+  if (!status) combine_units(reduction);
+  reduction->values = NULL;
+  free(allocated);
+  return status;
 }
 
 weft_status weft_reduce(weft_task *task, size_t count, const weft_reducer *reducer, void *arg,
@@ -115,8 +149,8 @@ weft_status weft_reduce(weft_task *task, size_t count, const weft_reducer *reduc
                      WEFT_MAX_REDUCE_SIZE, reducer->size);
   }
   if (!result) return WEFT__ERROR(WEFT_INVALID, "a reduction's result is NULL");
-  struct reduction reduction = {{.count = count, .arg = arg}, reducer, result, 0, 0};
-  WEFT_TRY(weft__loop_start(task, &reduction.base, options, run));
+  struct reduction reduction = {.loop = {.count = count, .arg = arg}, reducer, result, 0, 0, NULL};
+  WEFT_TRY(weft__loop_start(task, &reduction.loop, options, run));
   if (count == 0) memmove(result, reducer->identity, reducer->size);
   return WEFT_OK;
 }

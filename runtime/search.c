@@ -1,6 +1,7 @@
 #include "runtime/search.h"
 
 #include "runtime/inspect/watch.h"
+#include "runtime/invitation.h"
 #include "runtime/lend.h"
 #include "runtime/poller.h"
 #include "runtime/preempt.h"
@@ -13,6 +14,10 @@
 
 // A poll may cost more than a small task does.
 enum { PICKS_PER_POLL = 4 };
+
+// Longer than a caller takes to join one loop and start the next.
+#define LINGER (16 * WEFT_MICROSECOND)
+enum { SPINS_PER_PICK = 4, LINGERS_PER_STEAL = 64 };
 
 // One searcher goes on polling this long, so that only a wait too long to notice it pays for the
 // monitor's naps and a wake-up.
@@ -63,12 +68,14 @@ static bool owes_a_place(const struct weft__worker *worker) {
 static struct weft__work *spin(struct weft__worker *worker) {
   weft_group *group = worker->group;
   if (owes_a_place(worker) && weft__shed(group)) return NULL;
+  if (worker->running) weft__invitations_allow(worker);
   for (struct weft__backoff backoff = {0};;) {
     weft__wait_while_paused(worker->runtime);
     const int64_t now = weft__now();
     const bool is_due = weft__backoff_is_due(&backoff, now);
     if (weft__poll(group)) backoff.began = now;
-    struct weft__work *work = weft__stream_stands_aside(worker, now) ? NULL : weft__pick(worker);
+    struct weft__work *work = weft__invitation_accept(worker);
+    if (!work && !weft__stream_stands_aside(worker, now)) work = weft__pick(worker);
     if (!work && is_due) work = steal_best(worker, now);
     if (work) return work;
     if (is_due && weft__shed(group)) return NULL;
@@ -95,6 +102,7 @@ static struct weft__work *search(struct weft__worker *worker) {
   struct weft__work *work;
   int64_t woke_at = 0;
   while (work = spin(worker), stop_keeping(worker), !work) {
+    weft__invitations_refuse(worker);
     if (weft__group_is_stopping(group)) return NULL;
     pass_on_queued_work(group);
     if (weft__has_pending_polls(group)) weft__monitor_take_over(worker->runtime);
@@ -119,13 +127,39 @@ static struct weft__work *search(struct weft__worker *worker) {
   return work;
 }
 
+// For a worker that has just helped with a loop. To search would cost two changes to a word that
+// all workers share, so for a moment it only waits for the next loop.
+static struct weft__work *linger(struct weft__worker *worker) {
+  const weft_group *group = worker->group;
+  const bool is_outranked = worker->rank == WEFT__LOW ||
+                            (worker->rank == WEFT__NORMAL && weft__runs_rank(group, WEFT__HIGH));
+  if (is_outranked) return NULL;
+  const int64_t began = weft__now();
+  struct weft__work *work = weft__pick(worker);
+  if (!work && ++worker->lingers % LINGERS_PER_STEAL == 0) work = steal_best(worker, began);
+  for (unsigned spins = 1; !work && !(work = weft__invitation_accept(worker)); spins++) {
+    weft__pause();
+    if (spins % SPINS_PER_PICK) continue;
+    if (weft__now() - began > weft__min(LINGER, group->spin) || weft__has_pending_polls(group))
+      break;
+    work = weft__pick(worker);
+  }
+  return work;
+}
+
 struct weft__work *weft__find_work(struct weft__worker *worker) {
   weft__wait_while_paused(worker->runtime);
   if (++worker->picks % PICKS_PER_POLL == 0) weft__poll(worker->group);
   struct weft__work *work = NULL;
-  if (!worker->searching && !owes_a_place(worker))
-    work = worker->stream.streak ? weft__stream_pick(worker) : weft__pick(worker);
+  if (!worker->searching && !owes_a_place(worker)) {
+    if (weft__allows_invitations(worker)) {
+      work = linger(worker);
+    } else {
+      work = worker->stream.streak ? weft__stream_pick(worker) : weft__pick(worker);
+    }
+  }
   if (!work) work = search(worker);
+  if (!worker->is_invited) weft__invitations_refuse(worker);
   // The work may have been added after a pause that came just too late for the checks above. A job
   // is part of a task that is running, whose joiner may be blocked until it ends.
   if (work && work->kind != WEFT__STOLEN_JOB) weft__wait_while_paused(worker->runtime);

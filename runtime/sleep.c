@@ -72,6 +72,11 @@ bool weft__notify(weft_group *group) {
   return has_free(idle);
 }
 
+bool weft__would_wake(const weft_group *group) {
+  const uint64_t idle = WEFT__LOAD(&group->idle, SEQ_CST);  // as in weft__notify
+  return searchers(idle) == 0 && sleepers(idle) > 0;
+}
+
 bool weft__has_free_worker(const weft_group *group) {
   return has_free(WEFT__LOAD(&group->idle, RELAXED));
 }
@@ -96,35 +101,36 @@ int weft__count_awake(const weft_group *group) {
 // Returns whether the heavy barrier is needed. If every mark was there already, whoever made them
 // issues one and looks afterwards.
 static bool watch_all(weft_group *group) {
-  const uint32_t marks = WEFT__ASKED | WEFT__WATCHED;
   bool needed = false;
   for (int i = 0; i < weft__worker_limit(group); i++) {
     struct weft__worker *worker = &group->workers[i];
     // Pairs with their clearing.
-    if ((WEFT__LOAD(&worker->requests, SEQ_CST) & marks) == marks) continue;
+    if (WEFT__LOAD(&worker->requests, SEQ_CST) & WEFT__WATCHED) continue;
     weft__read_begin(worker);
-    needed |= !(weft__request(worker, marks) & WEFT__FENCED);
+    needed |= !(weft__request(worker, WEFT__WATCHED) & WEFT__FENCED);
     weft__read_end(worker);
   }
   return needed;
 }
 
-void weft__search_give_up(weft_group *group) {
-  uint64_t idle = WEFT__ADD(&group->idle, SLEEPER - SEARCHER);
-  if (searchers(idle) != 1) return;
+// A sleeper can be woken, and nobody searches.
+static void look_once_more(weft_group *group) {
   if (watch_all(group)) weft__heavy_barrier();
   if (weft_group_has_work(group)) weft__notify(group);
 }
 
-void weft__take_place(weft_group *group) {
-  WEFT__ADD(&group->idle, -SLEEPER);
+void weft__search_give_up(weft_group *group) {
+  if (searchers(WEFT__ADD(&group->idle, SLEEPER - SEARCHER)) == 1) look_once_more(group);
+}
+
+int weft__take_place(weft_group *group) {
+  const int32_t before = sleepers(WEFT__ADD(&group->idle, -SLEEPER));
+  return before > 0 ? 0 : 1 - before;
 }
 
 // While no sleeper could be woken, wakes were withheld, and busy workers may be unwatched.
 void weft__leave_place(weft_group *group) {
-  uint64_t idle = WEFT__ADD(&group->idle, SLEEPER);
-  const bool alone = weft__worker_limit(group) == 2;
-  if (idle == 0 && (!alone || weft_group_has_work(group))) weft__notify(group);
+  if (WEFT__ADD(&group->idle, SLEEPER) == 0) look_once_more(group);
 }
 
 int weft__count_surplus(const weft_group *group) {

@@ -49,6 +49,7 @@ void weft__search_begin(weft_group *group);
 // Returns as weft__notify does.
 bool weft__search_end(weft_group *group);
 bool weft__is_only_searcher(const weft_group *group);
+bool weft__would_wake(const weft_group *group);  // whether weft__notify would
 bool weft__has_free_worker(const weft_group *group);
 int weft__count_awake(const weft_group *group);  // guests included
 
@@ -57,7 +58,7 @@ void weft__search_give_up(weft_group *group);
 
 // No more threads should run than the group has workers. So a guest, or a thread whose loan has
 // ended, takes a sleeper's place, even if there is none. The group then has a surplus of threads.
-void weft__take_place(weft_group *group);
+int weft__take_place(weft_group *group);  // returns the surplus
 void weft__leave_place(weft_group *group);
 int weft__count_surplus(const weft_group *group);
 

@@ -37,6 +37,14 @@ static inline int64_t weft__min(int64_t a, int64_t b) {
   return a < b ? a : b;
 }
 
+static inline size_t weft__smaller(size_t a, size_t b) {
+  return a < b ? a : b;
+}
+
+static inline size_t weft__larger(size_t a, size_t b) {
+  return a < b ? b : a;
+}
+
 // Blocks while `*word` is `seen`, until a wake or the deadline. It may return early.
 void weft__futex_wait(uint32_t *word, uint32_t seen, int64_t deadline);
 // `word` may already be freed.

@@ -36,6 +36,8 @@ struct weft__worker {
   struct weft__work *next;
   int64_t next_seen_at;
 
+  alignas(WEFT__LINE) uintptr_t invitation;  // see invitation.h
+
   // Others rarely touch these.
   alignas(WEFT__LINE) uint32_t occupant;
   uint32_t readers;      // see weft__read_begin
@@ -56,8 +58,10 @@ struct weft__worker {
   int index;     // what weft_task_worker gave its task, or -1
   int home;      // the range of a loop that it takes first
   bool searching;
-  bool is_guest;  // an outside thread that came to run `assigned`; see guest.h
-  bool retired;   // a spare thread that is no longer needed
+  bool is_guest;    // an outside thread that came to run `assigned`; see guest.h
+  bool retired;     // a spare thread that is no longer needed
+  bool is_invited;  // to the job that it has just found
+  unsigned lingers;
   bool has_thread;
   struct weft__work *assigned;
   uint8_t rank_turn;

@@ -21,8 +21,8 @@ static bool try_take_any(struct weft__worker *worker) {
   return false;
 }
 
-// More threads are running than the group has workers. While one waits, newcomers nap too, or those
-// that give an index back would always have it again first.
+// The group had too many threads before any task asked. While one waits, newcomers nap too, or
+// those that give an index back would always have it again first.
 static void wait_for_index(struct weft__worker *worker) {
   weft_group *group = worker->group;
   WEFT__ADD(&group->index_waiters, 1);
@@ -38,6 +38,9 @@ int weft_task_worker(const weft_task *task) {
   // A hook may ask on the thread of a blocking call.
   if (!weft__is_on(weft__fiber_of(task)) && weft__this_thread()->worker != worker) {
     return weft_task_group(task)->worker_count;
+  }
+  if (!WEFT__LOAD(&worker->group->uses_indices, RELAXED)) {
+    WEFT__STORE(&worker->group->uses_indices, true, RELAXED);
   }
   if (worker->index < 0 &&
       (WEFT__LOAD(&worker->group->index_waiters, RELAXED) || !try_take_any(worker))) {

@@ -12,4 +12,11 @@ static inline void weft__index_release(struct weft__worker *worker) {
   worker->index = -1;
 }
 
+// To wait for an index could deadlock, since its holder may be blocked on the asker's lock. So once
+// a task has asked, the group starts no work while it has as many threads in tasks as it has
+// indices.
+static inline bool weft__limits_threads(const weft_group *group) {
+  return WEFT__LOAD(&group->uses_indices, RELAXED);
+}
+
 #endif

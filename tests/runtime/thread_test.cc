@@ -93,6 +93,7 @@ TEST_P(Threads, ManyTasksWantAOnceWhileTheyOrItsInitialiserUseWorkerIndices) {
   auto ask = [&](weft_task *task) { EXPECT_LE(weft_task_worker(task), workers()); };
   ShareOnce(ask, [](weft_task *) {});
   ShareOnce([](weft_task *) {}, ask);
+  ShareOnce(ask, ask);
 }
 
 TEST_P(Threads, WorkerIndicesStayInRangeAndUniqueWithSparesAndManyCallers) {

@@ -4,7 +4,7 @@
 #include "tests/model/checker/run.h"
 
 enum { GRAIN = 16, ARENA = 1 << 20, MAX_STACKS = 32, GARBAGE = 0xa5, PAGE = 4096 };
-enum { HEADER = 2 * PAGE };
+enum { HEADER = 3 * PAGE };
 
 static alignas(PAGE) char arena[ARENA];
 static uint32_t sizes[ARENA / GRAIN];  // of the block that starts at each grain
