@@ -3,6 +3,7 @@
 #include <omp.h>
 #include <sched.h>
 
+#include <algorithm>
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
@@ -20,12 +21,36 @@ bool BecomesOnlyThread() {
   return false;
 }
 
+struct Call {
+  const Weft::Body *body;
+  int index;
+};
+
+// Spawns a call for each index below that of the one at `arg`.
+weft_status SpawnCalls(weft_task *task, void *arg) {
+  auto run = [](weft_task *child, void *copy) -> weft_status {
+    auto *call = static_cast<Call *>(copy);
+    (*call->body)(child, call->index);
+    return WEFT_OK;
+  };
+  Call end = *static_cast<Call *>(arg);
+  weft_options options = {.copy = sizeof end};
+  for (Call call = {end.body, 0}; call.index < end.index; call.index++) {
+    WEFT_TRY(weft_spawn(task, run, &call, &options));
+  }
+  return WEFT_OK;
+}
+
 }  // namespace
 
 int Cores() {
   cpu_set_t cpus;
   Expect(sched_getaffinity(0, sizeof cpus, &cpus) == 0, "a readable affinity mask");
   return CPU_COUNT(&cpus);
+}
+
+int WorkersBesideSubmitter() {
+  return std::max(Cores() - 1, 1);
 }
 
 benchmark::internal::Benchmark *Add(const std::string &name, const Case &run, int threads) {
@@ -37,14 +62,20 @@ benchmark::internal::Benchmark *Add(const std::string &name, const Case &run, in
   return benchmark::RegisterBenchmark(name.c_str(), alone)->Unit(benchmark::kMicrosecond);
 }
 
-void Check(weft_status status) {
-  if (!status) return;
+void Fail(weft_status status) {
   std::fprintf(stderr, "%s\n", weft_status_message(status));
   std::abort();
 }
 
-void Expect(bool condition, const char *what) {
-  if (!condition) Check(weft_fail(WEFT_FAILED, 0, "expected %s", what));
+void ReportDelays(benchmark::State &state, Delays delays) {
+  std::ranges::sort(delays);
+  Expect(delays.front().count() >= 0 && delays.back() != kNever, "all to run, and none early");
+  auto seconds = [&](size_t percent) {
+    return std::chrono::duration<double>(delays[delays.size() * percent / 100]).count();
+  };
+  state.counters["p50_us"] = seconds(50) * 1e6;
+  state.counters["p99_us"] = seconds(99) * 1e6;
+  state.SetIterationTime(seconds(99));
 }
 
 void CountOperations(benchmark::State &state, int64_t count) {
@@ -60,6 +91,14 @@ Weft::Weft(int workers) {
 
 Weft::~Weft() {
   Check(weft_runtime_destroy(runtime_));
+}
+
+void Weft::RunTasks(int count, const Body &body) const {
+  Call all = {&body, count};
+  weft_future *future = nullptr;
+  Check(weft_submit(runtime_, SpawnCalls, &all, nullptr, &future));
+  Check(weft_future_wait(nullptr, future, WEFT_FOREVER));
+  weft_future_release(future);
 }
 
 Tbb::Tbb(int threads)

@@ -8,9 +8,11 @@
 #include <oneapi/tbb/task_arena.h>
 #include <weft/runtime.h>
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <string>
+#include <vector>
 
 // Keeps one copy of a function for every implementation, fitted to no caller's arguments.
 #if __has_attribute(noipa)
@@ -22,6 +24,9 @@
 // The CPUs in the affinity mask.
 int Cores();
 
+// For cases in which an outside thread submits: it keeps a core, and the workers get the others.
+int WorkersBesideSubmitter();
+
 // The threads for each core in the cases whose names end in "_crowded".
 constexpr int kCrowding = 4;
 
@@ -32,8 +37,13 @@ using Case = std::function<void(benchmark::State &state, int threads)>;
 benchmark::internal::Benchmark *Add(const std::string &name, const Case &run, int threads);
 
 // The same, timed by the wall clock.
-inline void Register(const std::string &name, const Case &run, int threads = Cores()) {
-  Add(name, run, threads)->UseRealTime();
+inline auto *Register(const std::string &name, const Case &run, int threads = Cores()) {
+  return Add(name, run, threads)->UseRealTime();
+}
+
+// The same, for a case that takes all its samples in one iteration, and sets its own time.
+inline void RegisterSampled(const std::string &name, const Case &run, int threads = Cores()) {
+  Add(name, run, threads)->UseManualTime()->Iterations(1);
 }
 
 // Registers a file's cases before main.
@@ -42,8 +52,15 @@ struct Cases {
 };
 
 // Ends the program on a failure or a wrong result, whose time would mean nothing.
-void Check(weft_status status);
-void Expect(bool condition, const char *what);
+[[noreturn]] void Fail(weft_status status);
+
+inline void Check(weft_status status) {
+  if (status) Fail(status);
+}
+
+inline void Expect(bool condition, const char *what) {
+  if (!condition) Fail(weft_fail(WEFT_FAILED, 0, "expected %s", what));
+}
 
 // Times `run`, after one call that starts threads and warms caches.
 template <typename Run>
@@ -55,6 +72,14 @@ void Measure(benchmark::State &state, Run run) {
 // Reports the time for each of the `count` operations in an iteration.
 void CountOperations(benchmark::State &state, int64_t count);
 
+using Clock = std::chrono::steady_clock;
+using Delays = std::vector<Clock::duration>;
+constexpr Clock::duration kNever = Clock::duration::max();
+
+// Reports the median and the 99th percentile, which is also the iteration's time. A delay that is
+// negative or kNever is a wrong result.
+void ReportDelays(benchmark::State &state, Delays delays);
+
 class Weft {
  public:
   explicit Weft(int workers);
@@ -63,6 +88,10 @@ class Weft {
 
   weft_runtime *runtime() const { return runtime_; }
   void Run(weft_fn fn, void *arg) const { Check(weft_run(runtime_, fn, arg, nullptr)); }
+
+  // Spawns `count` tasks on the workers, and waits for them. The caller runs none.
+  using Body = std::function<void(weft_task *task, int index)>;
+  void RunTasks(int count, const Body &body) const;
 
  private:
   weft_runtime *runtime_ = nullptr;

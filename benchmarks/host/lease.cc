@@ -1,61 +1,88 @@
-// 2,000 tasks that each hold one of 8 resources for 100 ns of work.
+// 2,000 tasks that each hold one of a few resources for 100 ns of work. There is a resource for
+// every two threads, so the pool runs out at any core count.
+#include <oneapi/tbb/flow_graph.h>
 #include <oneapi/tbb/parallel_for.h>
 
 #include <algorithm>
-#include <condition_variable>
-#include <mutex>
+#include <atomic>
 #include <taskflow/taskflow.hpp>
+#include <thread>
 #include <vector>
 
 #include "benchmarks/host/harness.h"
+#include "benchmarks/host/locked_queue.h"
 
 namespace {
 
-constexpr size_t kTasks = 2000, kResources = 8;
+constexpr size_t kTasks = 2000;
 
-struct alignas(128) Item {
-  int64_t uses;
+size_t Resources(int threads) {
+  return static_cast<size_t>(std::max(threads / 2, 1));
+}
+
+class Batch {
+ public:
+  // Until `queue_all` returns, the first holders keep their resources. Every other task then finds
+  // the pool empty, and gets its resource by handoff.
+  template <typename QueueAll>
+  void WhileHeld(QueueAll queue_all) {
+    held_ = true;
+    queue_all();
+    held_ = false;
+  }
+
+  void Use(size_t index) {
+    while (held_.load(std::memory_order_relaxed)) std::this_thread::yield();
+    benchmark::DoNotOptimize(Mix(static_cast<uint64_t>(items_[index].uses++), kRoundsIn100ns));
+  }
+
+  template <typename Round>
+  void MeasureRounds(benchmark::State &state, Round round) {
+    Measure(state, round);
+    auto ran = [&](const Item &item) { return item.uses == state.iterations() + 1; };
+    Expect(std::ranges::all_of(items_, ran), "each task to run once in each round");
+    CountOperations(state, kTasks);
+  }
+
+ private:
+  struct alignas(128) Item {
+    int64_t uses;
+  };
+
+  alignas(128) std::atomic<bool> held_ = false;
+  std::vector<Item> items_ = std::vector<Item>(kTasks);
 };
 
-void Use(Item *item) {
-  benchmark::DoNotOptimize(Mix(static_cast<uint64_t>(item->uses++), kRoundsIn100ns));
-}
-
-template <typename Round>
-void MeasureRounds(benchmark::State &state, const std::vector<Item> &items, Round round) {
-  Measure(state, round);
-  Expect(std::ranges::all_of(items,
-                             [&](const Item &item) { return item.uses == state.iterations() + 1; }),
-         "each task to run once in each round");
-  CountOperations(state, kTasks);
-}
-
-struct Batch {
-  std::vector<Item> items = std::vector<Item>(kTasks);
-  weft_pool *pool = nullptr;
+struct Job {
+  Batch *batch;
+  weft_pool *pool;
+  size_t index;
 };
 
 // Each task queues for its lease before it starts.
 weft_status SpawnNeeding(weft_task *task, void *arg) {
-  auto *batch = static_cast<Batch *>(arg);
-  weft_options options = {.needs = batch->pool};
-  auto use = [](weft_task *, void *item) -> weft_status {
-    Use(static_cast<Item *>(item));
+  Job job = *static_cast<Job *>(arg);
+  weft_options options = {.copy = sizeof job, .needs = job.pool};
+  auto use = [](weft_task *, void *copy) -> weft_status {
+    auto *own = static_cast<Job *>(copy);
+    own->batch->Use(own->index);
     return WEFT_OK;
   };
-  for (Item &item : batch->items) WEFT_TRY(weft_spawn(task, use, &item, &options));
+  job.batch->WhileHeld([&] {
+    for (; job.index < kTasks; job.index++) Check(weft_spawn(task, use, &job, &options));
+    Expect(weft_pool_idle(job.pool) == 0, "an empty pool");
+  });
   return WEFT_OK;
 }
 
-// Each job asks for its lease, and parks if there is none. As with the peers, nothing can cancel
-// that wait.
+// Each fork asks for its lease, and parks if there is none.
 weft_status ForkAcquiring(weft_task *task, void *arg) {
-  auto use = [](weft_task *job, void *shared, size_t index) -> weft_status {
-    auto *batch = static_cast<Batch *>(shared);
+  auto use = [](weft_task *fork, void *shared, size_t index) -> weft_status {
+    auto *job = static_cast<Job *>(shared);
     weft_lease lease;
-    WEFT_TRY(weft_pool_acquire(job, batch->pool, WEFT_UNINTERRUPTIBLE, &lease));
-    Use(&batch->items[index]);
-    return weft_lease_release(job, lease);
+    WEFT_TRY(weft_pool_acquire(fork, job->pool, WEFT_FOREVER, &lease));
+    job->batch->Use(index);
+    return weft_lease_release(fork, lease);
   };
   return weft_fork_each(task, kTasks, use, arg);
 }
@@ -64,71 +91,66 @@ template <weft_fn Start>
 void OnWeft(benchmark::State &state, int threads) {
   Weft weft(threads);
   Batch batch;
-  weft_pool_options options = {.size = kResources};
-  Check(weft_pool_create(&options, &batch.pool));
-  MeasureRounds(state, batch.items, [&] { weft.Run(Start, &batch); });
-  Check(weft_pool_destroy(batch.pool));
+  Job job = {&batch};
+  weft_pool_options options = {.size = Resources(threads)};
+  Check(weft_pool_create(&options, &job.pool));
+  batch.MeasureRounds(state, [&] { weft.Run(Start, &job); });
+  Check(weft_pool_destroy(job.pool));
 }
 
-// The graph is built beforehand.
+// A node with a limit on concurrency queues what it cannot start.
+void OnTbb(benchmark::State &state, int threads) {
+  Tbb tbb(threads);
+  Batch batch;
+  tbb.arena().execute([&] {
+    tbb::flow::graph graph;
+    tbb::flow::function_node<size_t> node(graph, Resources(threads),
+                                          [&](size_t index) { batch.Use(index); });
+    batch.MeasureRounds(state, [&] {
+      batch.WhileHeld([&] {
+        for (size_t i = 0; i < kTasks; i++) node.try_put(i);
+      });
+      graph.wait_for_all();
+    });
+  });
+}
+
+// The graph is built beforehand. Its tasks ask for the semaphore as they start.
 void OnTaskflow(benchmark::State &state, int threads) {
   tf::Executor executor(static_cast<size_t>(threads));
-  std::vector<Item> items(kTasks);
-  tf::Semaphore semaphore(kResources);
+  Batch batch;
+  tf::Semaphore semaphore(Resources(threads));
   tf::Taskflow flow;
-  for (Item &item : items) flow.emplace([&] { Use(&item); }).acquire(semaphore).release(semaphore);
-  MeasureRounds(state, items, [&] { executor.run(flow).wait(); });
+  for (size_t i = 0; i < kTasks; i++) {
+    flow.emplace([&, i] { batch.Use(i); }).acquire(semaphore).release(semaphore);
+  }
+  batch.MeasureRounds(state, [&] { executor.run(flow).wait(); });
 }
-
-class LockedPool {
- public:
-  LockedPool() {
-    for (size_t slot = 0; slot < kResources; slot++) idle_.push_back(slot);
-  }
-
-  size_t Acquire() {
-    std::unique_lock lock(mutex_);
-    released_.wait(lock, [&] { return !idle_.empty(); });
-    size_t slot = idle_.back();
-    idle_.pop_back();
-    return slot;
-  }
-
-  void Release(size_t slot) {
-    {
-      std::lock_guard lock(mutex_);
-      idle_.push_back(slot);
-    }
-    released_.notify_one();
-  }
-
- private:
-  std::mutex mutex_;
-  std::condition_variable released_;
-  std::vector<size_t> idle_;
-};
 
 // oneTBB runs the tasks, and one that finds no resource blocks its thread.
 void OnLockedPool(benchmark::State &state, int threads) {
   Tbb tbb(threads);
-  std::vector<Item> items(kTasks);
-  LockedPool pool;
+  Batch batch;
+  LockedQueue<size_t> pool;
+  for (size_t slot = 0; slot < Resources(threads); slot++) pool.push(slot);
   auto use = [&](size_t index) {
-    size_t slot = pool.Acquire();
-    Use(&items[index]);
-    pool.Release(slot);
+    size_t slot = 0;
+    pool.pop(slot);
+    batch.Use(index);
+    pool.push(slot);
   };
   tbb.arena().execute([&] {
-    MeasureRounds(state, items,
-                  [&] { tbb::parallel_for(size_t{0}, kTasks, use, tbb::simple_partitioner()); });
+    batch.MeasureRounds(
+        state, [&] { tbb::parallel_for(size_t{0}, kTasks, use, tbb::simple_partitioner()); });
   });
 }
 
 const Cases kCases([] {
-  Register("lease_handoff/weft", OnWeft<ForkAcquiring>);
-  Register("lease_handoff/weft_needs", OnWeft<SpawnNeeding>);
+  Register("lease_handoff/weft", OnWeft<SpawnNeeding>);
+  Register("lease_handoff/weft_forks", OnWeft<ForkAcquiring>);
+  Register("lease_handoff/tbb", OnTbb);
   Register("lease_handoff/taskflow", OnTaskflow);
-  Register("lease_handoff/mutex_pool", OnLockedPool);
+  Register("lease_handoff/std", OnLockedPool);
 });
 
 }  // namespace

@@ -1,74 +1,17 @@
-// Loops called from an outside thread. Weft gets no options; each peer gets the schedule that
-// suits the case.
+// Loops called from an outside thread. Weft gets no options. Each peer gets the schedules that suit
+// the case, and always goes parallel.
+#include "benchmarks/host/loops.h"
+
 #include <oneapi/tbb/parallel_for.h>
 
-#include <algorithm>
-#include <array>
-#include <memory>
 #include <taskflow/algorithm/for_each.hpp>
 #include <taskflow/taskflow.hpp>
 #include <thread>
-#include <vector>
-
-#include "benchmarks/host/harness.h"
 
 namespace {
 
-// y += 2x. Each index counts the passes over it, up to the last count that a float can hold.
-template <size_t Count>
-class Axpy {
- public:
-  static constexpr size_t kCount = Count, kChunk = 0;
-
-  Axpy() { data_->x.fill(0.5F); }
-
-  OPAQUE void Run(size_t begin, size_t end) {
-    const float *__restrict x = data_->x.data();
-    float *__restrict y = data_->y.data();
-    for (size_t i = begin; i < end; i++) y[i] += 2 * x[i];
-  }
-
-  bool HasRun(int64_t passes) const {
-    auto expected = static_cast<float>(std::min<int64_t>(passes, 1 << 24));
-    return std::ranges::all_of(data_->y, [&](float y) { return y == expected; });
-  }
-
- private:
-  // At the same place in a page for every implementation.
-  struct alignas(4096) Data {
-    std::array<float, kCount> x, y;
-  };
-
-  std::unique_ptr<Data> data_ = std::make_unique<Data>();
-};
-
-// An index costs from nothing to about 2 us, in proportion to its value.
-class Ramp {
- public:
-  static constexpr size_t kCount = 16384, kChunk = 16;
-
-  OPAQUE void Run(size_t begin, size_t end) {
-    for (size_t i = begin; i < end; i++) sums_[i] += Term(i);
-  }
-
-  bool HasRun(int64_t passes) const {
-    for (size_t i = 0; i < kCount; i++) {
-      if (sums_[i] != Term(i) * static_cast<uint64_t>(passes)) return false;
-    }
-    return true;
-  }
-
- private:
-  static uint64_t Term(size_t index) { return Mix(index, index / 32); }
-
-  std::vector<uint64_t> sums_ = std::vector<uint64_t>(kCount);
-};
-
-// The same, after a pause in which threads go to sleep.
-class RampFromSleep : public Ramp {};
-
 template <typename Loop, typename Pass>
-void MeasureLoop(benchmark::State &state, const Loop &loop, Pass pass) {
+void MeasurePasses(benchmark::State &state, const Loop &loop, Pass pass) {
   pass();
   for (auto _ : state) {
     if constexpr (std::is_same_v<Loop, RampFromSleep>) {
@@ -78,25 +21,39 @@ void MeasureLoop(benchmark::State &state, const Loop &loop, Pass pass) {
     }
     pass();
   }
-  Expect(loop.HasRun(state.iterations() + 1), "each index to run once in each pass");
+  Expect(loop.HasRun(state.iterations() + 1), "each index to run once in each step");
+}
+
+template <typename Loop, typename Step>
+void MeasureSteps(benchmark::State &state, const Loop &loop, Step run) {
+  MeasurePasses(state, loop, [&] {
+    for (size_t step = 0; step < Loop::kSteps; step++) run(step);
+  });
 }
 
 template <typename Loop>
 void Serially(benchmark::State &state, int /*threads*/) {
   Loop loop;
-  MeasureLoop(state, loop, [&] { loop.Run(0, Loop::kCount); });
+  MeasureSteps(state, loop, [&](size_t step) { loop.Run(step, 0, Loop::kCount); });
 }
 
 template <typename Loop>
 void OnWeft(benchmark::State &state, int threads) {
+  struct Stepped : Loop {
+    size_t step = 0;
+  };
   Weft weft(threads);
-  Loop loop;
+  Stepped loop;
   weft_loop_options options = {.group = weft_runtime_host(weft.runtime())};
   auto body = [](weft_task *, void *arg, size_t begin, size_t end) -> weft_status {
-    static_cast<Loop *>(arg)->Run(begin, end);
+    auto *stepped = static_cast<Stepped *>(arg);
+    stepped->Run(stepped->step, begin, end);
     return WEFT_OK;
   };
-  MeasureLoop(state, loop, [&] { Check(weft_for(nullptr, Loop::kCount, body, &loop, &options)); });
+  MeasureSteps<Loop>(state, loop, [&](size_t step) {
+    if (Loop::kSteps > 1) loop.step = step;
+    Check(weft_for(nullptr, Loop::kCount, body, &loop, &options));
+  });
 }
 
 template <typename Loop, typename Partitioner>
@@ -105,62 +62,86 @@ void OnTbb(benchmark::State &state, int threads) {
   Tbb tbb(threads);
   Loop loop;
   Partitioner partitioner;
-  auto body = [&](const Range &range) { loop.Run(range.begin(), range.end()); };
   tbb.arena().execute([&] {
-    MeasureLoop(state, loop, [&] { tbb::parallel_for(Range(0, Loop::kCount), body, partitioner); });
+    MeasureSteps(state, loop, [&](size_t step) {
+      auto body = [&loop, step](const Range &range) { loop.Run(step, range.begin(), range.end()); };
+      tbb::parallel_for(Range(0, Loop::kCount), body, partitioner);
+    });
   });
 }
 
+// One graph, built beforehand, holds every step.
 template <typename Loop>
 void OnTaskflow(benchmark::State &state, int threads) {
   using Range = tf::IndexRange<size_t>;
+  using Partitioner =
+      std::conditional_t<Loop::kChunk != 0, tf::DynamicPartitioner<>, tf::StaticPartitioner<>>;
   tf::Executor executor(static_cast<size_t>(threads));
   Loop loop;
   tf::Taskflow flow;
-  auto body = [&](const Range &range) { loop.Run(range.begin(), range.end()); };
-  if constexpr (Loop::kChunk != 0) {
-    flow.for_each_by_index(Range(0, Loop::kCount, 1), body, tf::DynamicPartitioner(Loop::kChunk));
-  } else {
-    flow.for_each_by_index(Range(0, Loop::kCount, 1), body, tf::StaticPartitioner());
+  std::vector<tf::Task> steps(Loop::kSteps);
+  for (size_t step = 0; step < Loop::kSteps; step++) {
+    auto body = [&loop, step](const Range &range) { loop.Run(step, range.begin(), range.end()); };
+    steps[step] =
+        flow.for_each_by_index(Range(0, Loop::kCount, 1), body, Partitioner(Loop::kChunk));
   }
-  MeasureLoop(state, loop, [&] { executor.run(flow).wait(); });
+  flow.linearize(steps);
+  MeasurePasses(state, loop, [&] { executor.run(flow).wait(); });
 }
 
+// One parallel region holds every step, and its end is the last step's barrier.
 template <typename Loop>
 void OnOpenMp(benchmark::State &state, int threads) {
   OpenMp team(threads);
   Loop loop;
-  MeasureLoop(state, loop, [&] {
-    if constexpr (Loop::kChunk != 0) {
-#pragma omp parallel for schedule(dynamic)
-      for (size_t i = 0; i < Loop::kCount; i += Loop::kChunk) loop.Run(i, i + Loop::kChunk);
-    } else {
-      auto parts = static_cast<size_t>(threads);
-#pragma omp parallel for schedule(static)
-      for (size_t i = 0; i < parts; i++) {
-        loop.Run(Loop::kCount * i / parts, Loop::kCount * (i + 1) / parts);
+  auto parts = static_cast<size_t>(threads);
+  MeasurePasses(state, loop, [&] {
+#pragma omp parallel firstprivate(parts)
+    for (size_t step = 0; step < Loop::kSteps; step++) {
+      if (step > 0) {
+#pragma omp barrier
+      }
+      if constexpr (Loop::kChunk != 0) {
+#pragma omp for schedule(dynamic) nowait
+        for (size_t i = 0; i < Loop::kCount; i += Loop::kChunk) loop.Run(step, i, i + Loop::kChunk);
+      } else {
+#pragma omp for schedule(static) nowait
+        for (size_t i = 0; i < parts; i++) {
+          loop.Run(step, Loop::kCount * i / parts, Loop::kCount * (i + 1) / parts);
+        }
       }
     }
   });
 }
 
+// A fixed count of passes saves the trial runs, for a loop whose set-up is slow.
 template <typename Loop>
-void RegisterLoop(const std::string &name, int threads) {
-  Register(name + "/weft", OnWeft<Loop>, threads);
-  Register(name + "/tbb", OnTbb<Loop, tbb::auto_partitioner>, threads);
-  if (!Loop::kChunk) Register(name + "/tbb_static", OnTbb<Loop, tbb::static_partitioner>, threads);
-  Register(name + "/taskflow", OnTaskflow<Loop>, threads);
-  Register(name + "/openmp", OnOpenMp<Loop>, threads);
-  if (threads == Cores()) Register(name + "/serial", Serially<Loop>);
+void RegisterLoop(const std::string &name, int threads = Cores(), int passes = 0) {
+  auto add = [&](const char *implementation, const Case &run) {
+    auto *added = Register(name + "/" + implementation, run, threads);
+    if (passes) added->Iterations(passes);
+  };
+  add("weft", OnWeft<Loop>);
+  add("tbb", OnTbb<Loop, tbb::auto_partitioner>);
+  if constexpr (Loop::kChunk == 0) {
+    add("tbb_static", OnTbb<Loop, tbb::static_partitioner>);
+    add("tbb_affinity", OnTbb<Loop, tbb::affinity_partitioner>);
+  }
+  add("taskflow", OnTaskflow<Loop>);
+  add("openmp", OnOpenMp<Loop>);
+  if (threads == Cores()) add("serial", Serially<Loop>);
 }
 
 const Cases kCases([] {
-  RegisterLoop<Axpy<16384>>("loop_small", Cores());
-  RegisterLoop<Axpy<(1 << 18)>>("loop_medium", Cores());
-  RegisterLoop<Axpy<(1 << 26)>>("loop_large", Cores());
-  RegisterLoop<Ramp>("loop_uneven", Cores());
-  RegisterLoop<RampFromSleep>("loop_from_sleep", Cores());
+  RegisterLoop<Axpy<(1 << 10)>>("loop_tiny");
+  RegisterLoop<Axpy<(1 << 14)>>("loop_small");
+  RegisterLoop<Axpy<(1 << 18)>>("loop_medium");
+  RegisterLoop<Axpy<(1 << 26)>>("loop_large", Cores(), 16);
+  RegisterLoop<Ramp>("loop_uneven");
+  RegisterLoop<RampFromSleep>("loop_from_sleep");
   RegisterLoop<Ramp>("loop_uneven_crowded", kCrowding * Cores());
+  RegisterLoop<Jacobi<512>>("jacobi_512");
+  RegisterLoop<Jacobi<1536>>("jacobi_1536");
 });
 
 }  // namespace

@@ -1,4 +1,5 @@
-// Two tasks take turns: each wakes the other and parks.
+// Two tasks take turns: each wakes the other and parks. They may well stay on one thread; in
+// park_moved.cc they cannot.
 #include <oneapi/tbb/task.h>
 #include <oneapi/tbb/task_group.h>
 

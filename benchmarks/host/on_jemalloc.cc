@@ -1,0 +1,7 @@
+#include "benchmarks/host/allocating.h"
+#include "benchmarks/host/harness.h"
+
+const Cases kCases([] {
+  RegisterSpawn("");
+  RegisterSubmit("");
+});
