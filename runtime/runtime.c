@@ -5,27 +5,13 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "runtime/inspect/debug.h"
 #include "runtime/inspect/setup.h"
-#include "runtime/scope.h"
+#include "runtime/task/dispatch.h"
 
 enum { MIN_STACK = 64 << 10, MAX_STACK = 1 << 30 };
 // The default is what a thread gets, which follows `ulimit -s`, within these bounds.
 enum { MIN_DEFAULT_STACK = 8 << 20, MAX_DEFAULT_STACK = 256 << 20 };
-
-const weft_error weft__made_before_fork = {
-    WEFT_INVALID, 0,
-    "the runtime was made before fork(), and its threads are in the parent process: create a new "
-    "one in the child"};
-
-uint32_t weft__fork_generation;
-
-static void count_fork(void) {
-  weft__fork_generation++;
-}
-
-__attribute__((constructor)) static void watch_forks(void) {
-  pthread_atfork(NULL, NULL, count_fork);
-}
 
 static void print_error(void *arg, weft_status status) {
   (void)arg;
@@ -67,37 +53,51 @@ static weft_status add_host_groups(weft_runtime *runtime, const weft_runtime_opt
     left -= weft__cpus_count(&own);
     if (weft__cpus_count(&own)) WEFT_TRY(weft__group_add(runtime, &host, &own, &group));
   }
-  return runtime->group_count ? WEFT_OK : weft__group_add(runtime, &host, &cpus, &group);
+  return runtime->scheduler.group_count ? WEFT_OK : weft__group_add(runtime, &host, &cpus, &group);
 }
 
 static weft_status start(weft_runtime *runtime, const weft_runtime_options *options) {
   WEFT_TRY(weft__debug_create(runtime, options));
-  runtime->fenced = runtime->debug || !weft__heavy_barrier_enable();
+  runtime->scheduler.fenced = runtime->scheduler.driver || !weft__heavy_barrier_enable();
   WEFT_TRY(add_host_groups(runtime, options));
-  return runtime->debug ? WEFT_OK : weft__monitor_start(runtime);
+  return runtime->scheduler.driver ? WEFT_OK : weft__monitor_start(runtime);
 }
 
 // No task is left. In order:
-//   1. Stop every thread. Outside threads may still be finishing a visit or a turn as driver.
+//   1. Stop every thread. Outside threads may still be finishing a visit or a step as driver.
 //   2. Let bindings free their state, which nothing can reach any more.
-//   3. Free our own. Groups hand their stacks to the stock, so it comes after them.
+//   3. Free our own. Groups hand their stacks to the cache, so it comes after them.
 static void stop_and_free(weft_runtime *runtime) {
-  weft__registry_remove(&runtime->listing);
-  if (runtime->debug) weft__debug_stop(runtime->debug);
+  weft__registry_remove(&runtime->scheduler.listing);
+  if (runtime->scheduler.driver) weft__debug_stop(runtime->scheduler.driver);
   weft__monitor_stop(runtime);
-  weft__lookout_stop(&runtime->lookout);
+  weft__detector_stop(&runtime->detector);
   weft__blocking_stop(&runtime->blocking);
-  for (int i = 0; i < runtime->group_count; i++) weft__group_stop(runtime->groups[i]);
+  for (int i = 0; i < runtime->scheduler.group_count; i++)
+    weft__group_stop(runtime->scheduler.groups[i]);
   // Pairs with weft__visit_end.
-  for (unsigned spins = 0; WEFT__LOAD(&runtime->visitors, ACQUIRE);) weft__relax(&spins);
+  for (unsigned spins = 0; WEFT__LOAD(&runtime->scheduler.visitors, ACQUIRE);) weft__relax(&spins);
 
   weft__hooks_destroy(runtime);
 
-  for (int i = 0; i < runtime->group_count; i++) weft__group_free(runtime->groups[i]);
-  weft__stock_destroy(&runtime->stock);
+  for (int i = 0; i < runtime->scheduler.group_count; i++)
+    weft__group_free(runtime->scheduler.groups[i]);
+  weft__fiber_cache_destroy(&runtime->scheduler.fiber_cache);
   weft__timers_destroy(&runtime->timers);
-  if (runtime->debug) weft__debug_destroy(runtime->debug);
+  if (runtime->scheduler.driver) weft__debug_destroy(runtime->scheduler.driver);
   free(runtime);
+}
+
+static void connect_layers(weft_runtime *runtime) {
+  runtime->scheduler = (struct weft__scheduler){
+      .calls = weft__task_calls,
+      .probes = &weft__inspect_probes,
+      .timers = &runtime->timers,
+      .blocking = &runtime->blocking,
+      .monitor = &runtime->monitor,
+      .admission = &runtime->admission,
+      .detector = &runtime->detector,
+  };
 }
 
 weft_status weft_runtime_create(const weft_runtime_options *options, weft_runtime **result) {
@@ -112,15 +112,16 @@ weft_status weft_runtime_create(const weft_runtime_options *options, weft_runtim
   weft_runtime *runtime = weft__allocate_lines(sizeof *runtime);
   if (!runtime) return &weft__no_memory;
 
+  connect_layers(runtime);
   size_t page = (size_t)sysconf(_SC_PAGESIZE);
   size_t stack_size = options->stack_size ? options->stack_size : default_stack_size();
-  runtime->stock.stack_size = (stack_size + page - 1) / page * page;
-  runtime->generation = weft__fork_generation;
-  runtime->modes = weft__modes();
-  runtime->on_error = options->on_error ? options->on_error : print_error;
-  runtime->on_error_arg = options->on_error_arg;
+  runtime->scheduler.fiber_cache.stack_size = (stack_size + page - 1) / page * page;
+  runtime->scheduler.generation = weft__fork_generation;
+  runtime->scheduler.modes = weft__modes();
+  runtime->scheduler.on_error = options->on_error ? options->on_error : print_error;
+  runtime->scheduler.on_error_arg = options->on_error_arg;
   runtime->admission.limit = options->max_submissions;
-  runtime->monitor.due = WEFT__NEVER;
+  runtime->scheduler.wakeup.due = WEFT__NEVER;
   weft__blocking_init(&runtime->blocking, &cpus);
 
   weft_status status = start(runtime, options);
@@ -128,7 +129,7 @@ weft_status weft_runtime_create(const weft_runtime_options *options, weft_runtim
     stop_and_free(runtime);
     return status;
   }
-  weft__registry_add(WEFT__RUNTIMES, &runtime->listing);
+  weft__registry_add(WEFT__RUNTIMES, &runtime->scheduler.listing);
   *result = runtime;
   return WEFT_OK;
 }
@@ -150,7 +151,7 @@ weft_status weft_runtime_shutdown(weft_runtime *runtime, weft_duration timeout,
   if (left == 0) return weft_event_wait(NULL, &admission->drained, WEFT_UNINTERRUPTIBLE);
   if (unfinished) *unfinished = left;
   if (status->code != WEFT_TIMED_OUT && status->code != WEFT_BUSY) return status;
-  weft_event_set(&runtime->cancelled, WEFT__ERROR(WEFT_CANCELLED, "cancelled by shutdown"));
+  weft_event_set(&admission->cancelled, WEFT__ERROR(WEFT_CANCELLED, "cancelled by shutdown"));
   return WEFT__ERROR(WEFT_TIMED_OUT, "shutdown timed out, and cancelled what was left");
 }
 
@@ -165,35 +166,6 @@ weft_status weft_runtime_destroy(weft_runtime *runtime) {
 // Both words are sequentially consistent: either shutdown's resume comes after this pause, or this
 // sees that the runtime has closed.
 void weft_runtime_pause(weft_runtime *runtime) {
-  WEFT__SWAP(&runtime->paused, 1);
+  WEFT__SWAP(&runtime->scheduler.paused, 1);
   if (weft__admission_is_closed(&runtime->admission)) weft_runtime_resume(runtime);
-}
-
-void weft_runtime_resume(weft_runtime *runtime) {
-  if (WEFT__SWAP(&runtime->paused, 0)) weft__futex_wake(&runtime->paused, INT_MAX);
-}
-
-void weft_runtime_report(weft_runtime *runtime, weft_status status) {
-  if (status && status->code != WEFT_CANCELLED) runtime->on_error(runtime->on_error_arg, status);
-}
-
-weft_status weft__runtime_list_group(weft_runtime *runtime, weft_group *group) {
-  weft__spin_lock(&runtime->lock);
-  int count = runtime->group_count;
-  if (count < WEFT__MAX_GROUPS) {
-    runtime->groups[count] = group;
-    WEFT__STORE(&runtime->group_count, count + 1, RELEASE);  // pairs with weft_runtime_group
-  }
-  weft__spin_unlock(&runtime->lock);
-  if (count < WEFT__MAX_GROUPS) return WEFT_OK;
-  return weft_fail(WEFT_FULL, 0, "a runtime can have at most %d groups", WEFT__MAX_GROUPS);
-}
-
-weft_group *weft_runtime_group(weft_runtime *runtime, int index) {
-  int count = WEFT__LOAD(&runtime->group_count, ACQUIRE);  // pairs with weft__runtime_list_group
-  return index >= 0 && index < count ? runtime->groups[index] : NULL;
-}
-
-weft_group *weft_runtime_host(weft_runtime *runtime) {
-  return runtime->groups[0];
 }

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/base/status.h"
 #include "runtime/flow/run.h"
-#include "runtime/status.h"
 
 const weft_error weft__flow_no_memory = {WEFT_NO_MEMORY, 0, "no memory for a flow"};
 const weft_error weft__flow_too_deep = {WEFT_FULL, 0, "flows nest deeper than WEFT_MAX_FLOW_DEPTH"};

@@ -3,7 +3,8 @@
 #include <string.h>
 #include <weft/task.h>
 
-#include "runtime/fiber.h"
+#include "runtime/scheduler/fiber.h"
+#include "runtime/sync/claims.h"
 
 // From about here, one more piece of work costs less than what it saves a single follower.
 enum { MIN_MERGED = 8 };

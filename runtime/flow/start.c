@@ -4,7 +4,7 @@
 #include <weft/submit.h>
 
 #include "runtime/flow/run.h"
-#include "runtime/submit.h"
+#include "runtime/task/submit.h"
 
 // A started flow and its result. It is on the heap, with two owners, only for ensure_started.
 struct root {

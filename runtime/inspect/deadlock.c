@@ -3,10 +3,11 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "runtime/base/status.h"
 #include "runtime/inspect/snapshot.h"
-#include "runtime/runtime.h"
-#include "runtime/sleep.h"
-#include "runtime/status.h"
+#include "runtime/scheduler/driver.h"
+#include "runtime/scheduler/scheduler.h"
+#include "runtime/scheduler/sleep.h"
 
 // Long enough that a runtime which only pauses between bursts never pays for a snapshot.
 #define QUIET WEFT_SECOND
@@ -125,9 +126,10 @@ weft_status weft_deadlock_check(void) {
   return check(NULL);
 }
 
-void weft__lookout_arm(weft_runtime *runtime) {
+void weft__detector_arm(weft_runtime *runtime) {
   int64_t due = weft__now() + QUIET;
-  if (!WEFT__SWAP(&runtime->lookout.due, due)) weft__monitor_call_by(runtime, due);
+  if (!WEFT__SWAP(&weft__scheduler_of(runtime)->detector->due, due))
+    weft__monitor_call_by(runtime, due);
 }
 
 static bool is_idle(weft_runtime *runtime) {
@@ -145,53 +147,53 @@ static int64_t processor_time(void) {
 }
 
 static void look(weft_runtime *runtime) {
-  struct weft__lookout *lookout = &runtime->lookout;
+  struct weft__detector *detector = weft__scheduler_of(runtime)->detector;
   const int64_t began = processor_time();
   weft_status status = check(runtime);
-  lookout->rest_until = weft__now() + REST * (processor_time() - began);
-  if (status && status->native == EDEADLK && status != lookout->reported) {
+  detector->rest_until = weft__now() + REST * (processor_time() - began);
+  if (status && status->native == EDEADLK && status != detector->reported) {
     weft_runtime_report(runtime, status);
   }
-  lookout->reported = status;
+  detector->reported = status;
 }
 
 static void *looker_main(void *arg) {
   weft_runtime *runtime = arg;
   weft__this_thread()->runtime = runtime;
   look(runtime);
-  weft__futex_wait(&runtime->lookout.stopping, 0, weft__now() + LINGER);
+  weft__futex_wait(&weft__scheduler_of(runtime)->detector->stopping, 0, weft__now() + LINGER);
   weft__monitor_call_by(runtime, weft__now() + WEFT_MILLISECOND);
   return NULL;
 }
 
 // The debug scheduler has no threads, and its timers' clock stands still while its driver looks.
 static bool begin_look(weft_runtime *runtime) {
-  if (runtime->debug) {
+  if (weft__driver_of(runtime)) {
     look(runtime);
     return true;
   }
-  struct weft__lookout *lookout = &runtime->lookout;
-  lookout->has_looker =
-      !weft__thread_start(&lookout->looker, "weft-deadlock", NULL, looker_main, runtime);
-  return lookout->has_looker;
+  struct weft__detector *detector = weft__scheduler_of(runtime)->detector;
+  detector->has_looker =
+      !weft__thread_start(&detector->looker, "weft-deadlock", NULL, looker_main, runtime);
+  return detector->has_looker;
 }
 
-int64_t weft__lookout_look(weft_runtime *runtime, int64_t now) {
-  struct weft__lookout *lookout = &runtime->lookout;
-  if (lookout->has_looker && pthread_tryjoin_np(lookout->looker, NULL) != 0)
+int64_t weft__detector_tick(weft_runtime *runtime, int64_t now) {
+  struct weft__detector *detector = weft__scheduler_of(runtime)->detector;
+  if (detector->has_looker && pthread_tryjoin_np(detector->looker, NULL) != 0)
     return now + JOIN_RETRY;
-  lookout->has_looker = false;
-  int64_t due = WEFT__LOAD(&lookout->due, SEQ_CST);  // pairs with weft__lookout_arm
+  detector->has_looker = false;
+  int64_t due = WEFT__LOAD(&detector->due, SEQ_CST);  // pairs with weft__detector_arm
   if (!due) return WEFT__NEVER;
-  if (now < lookout->rest_until) return lookout->rest_until;
-  if (now < due || !WEFT__CAS(&lookout->due, &due, 0)) return due;
-  if (!is_idle(runtime) || !begin_look(runtime)) weft__lookout_arm(runtime);
+  if (now < detector->rest_until) return detector->rest_until;
+  if (now < due || !WEFT__CAS(&detector->due, &due, 0)) return due;
+  if (!is_idle(runtime) || !begin_look(runtime)) weft__detector_arm(runtime);
   return WEFT__NEVER;
 }
 
-void weft__lookout_stop(struct weft__lookout *lookout) {
-  if (!lookout->has_looker) return;
-  WEFT__SWAP(&lookout->stopping, 1);
-  weft__futex_wake(&lookout->stopping, 1);
-  pthread_join(lookout->looker, NULL);
+void weft__detector_stop(struct weft__detector *detector) {
+  if (!detector->has_looker) return;
+  WEFT__SWAP(&detector->stopping, 1);
+  weft__futex_wake(&detector->stopping, 1);
+  pthread_join(detector->looker, NULL);
 }

@@ -6,7 +6,7 @@
 #include <pthread.h>
 #include <weft/types.h>
 
-struct weft__lookout {
+struct weft__detector {
   int64_t due;  // in real time; zero if nothing has happened since the last look
   uint32_t stopping;
   // The monitor's.
@@ -18,12 +18,12 @@ struct weft__lookout {
 };
 
 // A thread has stopped running the runtime's tasks, and may have been the last. Any thread.
-void weft__lookout_arm(weft_runtime *runtime);
+void weft__detector_arm(weft_runtime *runtime);
 
 // For the monitor, or the debug scheduler's driver. Returns when to call again.
-int64_t weft__lookout_look(weft_runtime *runtime, int64_t now);
+int64_t weft__detector_tick(weft_runtime *runtime, int64_t now);
 
 // Waits for a look that has begun. The monitor has stopped.
-void weft__lookout_stop(struct weft__lookout *lookout);
+void weft__detector_stop(struct weft__detector *detector);
 
 #endif

@@ -1,13 +1,18 @@
-// Copies the process's state while it is frozen. watch.h says why that is safe.
-#include "runtime/event.h"
+// Copies the process's state while it is frozen. probes.h says why that is safe.
+#include "runtime/inspect/debug.h"
 #include "runtime/inspect/output.h"
 #include "runtime/inspect/snapshot.h"
-#include "runtime/inspect/watch.h"
-#include "runtime/join.h"
-#include "runtime/pool.h"
-#include "runtime/runtime.h"
-#include "runtime/sleep.h"
-#include "runtime/spawned.h"
+#include "runtime/inspect/trace_events.h"
+#include "runtime/scheduler/driver.h"
+#include "runtime/scheduler/probes.h"
+#include "runtime/scheduler/scheduler.h"
+#include "runtime/scheduler/sleep.h"
+#include "runtime/sync/pool.h"
+#include "runtime/task/admission.h"
+#include "runtime/task/join.h"
+#include "runtime/task/spawned.h"
+#include "runtime/wait/blocking.h"
+#include "runtime/wait/event.h"
 
 // For WEFT__WAITS_ONLY: how many items one freeze visits, which takes tens of microseconds, and how
 // long the threads that it held up then have to get by.
@@ -42,11 +47,12 @@ static bool pace(struct walk *walk) {
 
 // Counting a queue hides its work for a moment.
 static size_t count_queued(weft_group *group) {
-  if (group->runtime->debug) return weft__debug_count_ready_in(group->runtime->debug, group);
+  struct weft__driver *driver = weft__driver_of(group->runtime);
+  if (driver) return weft__debug_count_ready_in(driver, group);
   size_t count = 0;
-  for (int rank = 0; rank < WEFT__RANKS; rank++) {
-    for (int lane = 0; lane < WEFT__LANES; lane++) {
-      count += weft__queue_count_mpmc(&group->queues[rank][lane]);
+  for (int priority = 0; priority < WEFT__PRIORITIES; priority++) {
+    for (int queue_kind = 0; queue_kind < WEFT__QUEUE_KINDS; queue_kind++) {
+      count += weft__queue_count_mpmc(&group->queues[priority][queue_kind]);
     }
   }
   if (count) weft__notify(group);
@@ -65,7 +71,7 @@ static void add_group(struct weft__snapshot *snapshot, weft_group *group) {
   weft__copy_text(view->name, sizeof view->name, group->name);
   view->address = group;
   view->owner = group->runtime;
-  view->runtime = group->runtime->listing.id;
+  view->runtime = weft__scheduler_of(group->runtime)->listing.id;
   view->workers = (size_t)group->worker_count;
   if (snapshot->extent == WEFT__WAITS_ONLY) return;
   view->queued = count_queued(group);
@@ -90,7 +96,7 @@ static struct weft__task_view *add_task(struct weft__snapshot *snapshot, const w
 }
 
 static bool is_submission(const weft_scope *scope, const weft_runtime *runtime) {
-  return scope->outer == &runtime->cancelled;
+  return scope->outer == &weft__scheduler_of(runtime)->admission->cancelled;
 }
 
 static weft_scope *outer_scope(const weft_scope *scope, const weft_runtime *runtime) {
@@ -158,7 +164,7 @@ static void add_fiber(struct weft__snapshot *snapshot, const struct weft__fiber 
   struct weft__task_view *view = add_task(snapshot, group, context->name);
   if (!view) return;
   view->id = fiber->listing.id;
-  view->rank = context->rank;
+  view->priority = context->priority;
   view->owner = fiber->root;
   view->is_job = weft__is_job(fiber->origin);
   if (view->is_job) {
@@ -179,7 +185,7 @@ static void add_fiber(struct weft__snapshot *snapshot, const struct weft__fiber 
   }
 }
 
-// A task that was spawned needing a lease is nowhere but in the pool's line.
+// A task that was spawned needing a lease is nowhere but in the pool's waiter list.
 static void add_if_unstarted(struct weft__snapshot *snapshot, const weft_pool *pool,
                              const struct weft__waiter *waiter) {
   if (!waiter->work || waiter->work->kind != WEFT__SPAWNED || !is_parked(waiter)) return;
@@ -188,21 +194,21 @@ static void add_if_unstarted(struct weft__snapshot *snapshot, const weft_pool *p
   if (!view) return;
   view->id = ++snapshot->last_id;
   view->state = WEFT__IS_UNSTARTED;
-  view->rank = spawned->work.rank;
+  view->priority = spawned->work.priority;
   view->awaits = pool;
   view->has_deadline = has_deadline(weft__scope_of(spawned), spawned->work.group->runtime);
-  view->waits_for = weft__snapshot_keep_text(snapshot, pool->gate.source.name);
+  view->waits_for = weft__snapshot_keep_text(snapshot, pool->sema.source.name);
   note_what_it_holds_up(view, spawned);
 }
 
-// A line that moves during a thaw could be followed for ever, so the rest of it is left out.
-static size_t add_waiters(struct walk *walk, const weft_pool *pool, int rank) {
+// A list that moves during a thaw could be followed for ever, so the rest of it is left out.
+static size_t add_waiters(struct walk *walk, const weft_pool *pool, int priority) {
   size_t count = 0;
-  if (!WEFT__LOAD(&pool->gate.lines[rank].first, RELAXED)) return 0;
+  if (!WEFT__LOAD(&pool->sema.waiters[priority].first, RELAXED)) return 0;
   struct weft__reader *reader = weft__epoch_enter();
   // Both pair with the swap that linked the cell.
-  for (const struct weft__cell *cell = WEFT__LOAD(&pool->gate.lines[rank].first, ACQUIRE); cell;
-       cell = WEFT__LOAD(&cell->next, ACQUIRE)) {
+  for (const struct weft__cell *cell = WEFT__LOAD(&pool->sema.waiters[priority].first, ACQUIRE);
+       cell; cell = WEFT__LOAD(&cell->next, ACQUIRE)) {
     if (weft__cell_is_decided(cell)) continue;
     count++;
     add_if_unstarted(walk->snapshot, pool, cell->waiter);
@@ -223,8 +229,8 @@ static void add_pool(struct walk *walk, const weft_pool *pool) {
   view->size = pool->size;
   if (snapshot->extent == WEFT__EVERYTHING) view->idle = weft_pool_idle(pool);
   size_t waiters = 0;
-  for (int rank = 0; rank < WEFT__RANKS && !walk->cursor.removed; rank++) {
-    waiters += add_waiters(walk, pool, rank);
+  for (int priority = 0; priority < WEFT__PRIORITIES && !walk->cursor.removed; priority++) {
+    waiters += add_waiters(walk, pool, priority);
   }
   snapshot->pools.at[index].waiters = waiters;
   // No cycle goes through a pool that nobody waits for.
@@ -271,7 +277,7 @@ void weft__snapshot_gather(struct weft__snapshot *snapshot) {
   weft__cursor_open(cursor);
   weft__freeze();
   for (weft__cursor_rewind(cursor, WEFT__RUNTIMES); (at = weft__cursor_next(cursor));) {
-    weft_runtime *runtime = WEFT__CONTAINER(at, weft_runtime, listing);
+    weft_runtime *runtime = (weft_runtime *)WEFT__CONTAINER(at, struct weft__scheduler, listing);
     weft_group *group;
     for (int i = 0; (group = weft_runtime_group(runtime, i)); i++) add_group(snapshot, group);
   }

@@ -4,10 +4,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "runtime/inspect/registry.h"
+#include "runtime/base/system.h"
+#include "runtime/base/topology.h"
 #include "runtime/inspect/snapshot.h"
-#include "runtime/system.h"
-#include "runtime/topology.h"
+#include "runtime/scheduler/registry.h"
 
 static sem_t signals;
 

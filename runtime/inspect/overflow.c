@@ -5,7 +5,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "runtime/group.h"
+#include "runtime/scheduler/current.h"
+#include "runtime/scheduler/group.h"
 
 static struct sigaction previous;
 static pthread_key_t mapped_stack;

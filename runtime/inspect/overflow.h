@@ -3,10 +3,7 @@
 #ifndef WEFT_RUNTIME_INSPECT_OVERFLOW_H_
 #define WEFT_RUNTIME_INSPECT_OVERFLOW_H_
 
-#include <weft/types.h>
-
-// Room for the kernel's frame with every vector register, and for the program's own crash handler.
-enum { WEFT__SIGNAL_STACK_SIZE = 128 << 10 };
+#include "runtime/scheduler/probes.h"
 
 // Each at most once for the process, and in this order.
 void weft__overflow_prepare(void);

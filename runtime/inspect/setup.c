@@ -7,7 +7,28 @@
 #include <unistd.h>
 #include <weft/inspect.h>
 
+#include "runtime/inspect/deadlock.h"
 #include "runtime/inspect/overflow.h"
+#include "runtime/inspect/trace_events.h"
+
+const struct weft__probes weft__inspect_probes = {
+    .on_task = weft__note_task,
+    .on_worker = weft__note_worker,
+    .on_idle = weft__detector_arm,
+    .on_tick = weft__detector_tick,
+    .on_thread_start = weft__signal_stack_begin,
+    .on_thread_end = weft__signal_stack_end,
+    .on_new_guest = weft__signal_stack_map,
+};
+
+// For tools/gdb/weft.py, which then needs no debugging information. It names these in order.
+__attribute__((used)) const size_t weft__layout[] = {
+    WEFT__FIBERS * sizeof *weft__lists,    offsetof(struct weft__listing, id),
+    offsetof(struct weft__fiber, listing), offsetof(struct weft__fiber, context),
+    offsetof(struct weft__fiber, worker),  offsetof(struct weft__fiber, stack.saved),
+    offsetof(struct weft__fiber, source),  offsetof(struct weft__fiber, waits_for),
+    offsetof(struct weft__context, name),  offsetof(struct weft__worker, running),
+};
 
 static weft_status outcome;
 static bool overflow_report_is_off;

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
+#include "runtime/base/system.h"
 #include "runtime/inspect/output.h"
-#include "runtime/system.h"
 
 bool weft__array_reserve(struct weft__snapshot *snapshot, void *at, size_t *capacity, size_t count,
                          size_t size) {

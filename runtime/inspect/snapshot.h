@@ -49,7 +49,7 @@ struct weft__task_view {
   const char *waits_for;
   uint32_t group;    // an index
   uint32_t changes;  // its listing's, if it has a waiter
-  uint8_t rank;
+  uint8_t priority;
   bool is_job;
   bool has_waiter;    // it has started, and was parked on its waiter
   bool has_deadline;  // its wait's, or one of its scopes'

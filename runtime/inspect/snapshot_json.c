@@ -47,7 +47,7 @@ static void write_task(const struct weft__snapshot *snapshot, size_t node, FILE 
   weft__write_quoted(file, ",\"name\":", task->name);
   weft__write_quoted(file, ",\"state\":", weft__state_name(task->state));
   weft__write_quoted(file, ",\"group\":", group->name);
-  weft__write_quoted(file, ",\"priority\":", priorities[task->rank]);
+  weft__write_quoted(file, ",\"priority\":", priorities[task->priority]);
   weft__write_quoted(file, ",\"waits_for\":", task->waits_for);
   write_references(snapshot, "waits_on", &snapshot->nodes[node].targets, file);
   fprintf(file, ",\"runtime\":%zu,\"job\":%s,\"deadline\":%s,\"deadlocked\":%s}", group->runtime,

@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
+#include "runtime/base/system.h"
 #include "runtime/inspect/output.h"
-#include "runtime/inspect/watch.h"
-#include "runtime/system.h"
+#include "runtime/scheduler/probes.h"
 
 // Each thread writes through one stripe, which takes a block of the buffer at a time. So threads
 // seldom share a cache line, and stopping need only take each stripe's lock.
@@ -76,14 +76,14 @@ weft_status weft_trace_start(size_t max_events) {
   }
   recorder.claimed = 0;
   recorder.began = weft__now();
-  WEFT__OR(&weft__watchers, WEFT__TRACING);
+  WEFT__OR(&weft__probe_state, WEFT__TRACING);
   WEFT__SWAP(&recorder.state, RECORDING);
   return WEFT_OK;
 }
 
 weft_status weft_trace_stop(FILE *file) {
   if (!begin_change(RECORDING)) return WEFT__ERROR(WEFT_INVALID, "no trace is being recorded");
-  WEFT__AND(&weft__watchers, ~(uint32_t)WEFT__TRACING);
+  WEFT__AND(&weft__probe_state, ~(uint32_t)WEFT__TRACING);
   struct weft__trace trace = {.events = recorder.events, .began = recorder.began};
   for (struct stripe *stripe = recorder.stripes; stripe < recorder.stripes + STRIPES; stripe++) {
     weft__spin_lock(&stripe->lock);
@@ -99,15 +99,15 @@ weft_status weft_trace_stop(FILE *file) {
   return status;
 }
 
-void weft__trace_forget(void) {
+static void forget_in_child(void) {
   if (recorder.state == IDLE) return;
-  weft__watchers = 0;
+  weft__probe_state = 0;
   if (recorder.state == RECORDING) free(recorder.events);
   memset(&recorder, 0, sizeof recorder);
 }
 
 int64_t weft_trace_clock(void) {
-  return WEFT__LOAD(&weft__watchers, RELAXED) & WEFT__TRACING ? weft__now() : 0;
+  return WEFT__LOAD(&weft__probe_state, RELAXED) & WEFT__TRACING ? weft__now() : 0;
 }
 
 void weft_trace_span(const void *key, const char *row, const char *name, int64_t began) {
@@ -117,4 +117,8 @@ void weft_trace_span(const void *key, const char *row, const char *name, int64_t
   weft__copy_text(event.row, sizeof event.row, row);
   weft__copy_text(event.name, sizeof event.name, name);
   weft__trace_record(&event);
+}
+
+__attribute__((constructor)) static void register_fork_handler(void) {
+  pthread_atfork(NULL, NULL, forget_in_child);
 }

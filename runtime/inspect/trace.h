@@ -4,21 +4,9 @@
 
 #include <weft/inspect.h>
 
-enum weft__trace_kind {
-  WEFT__TRACE_UNUSED,
-  // Each of these ends what its row was doing, and the first three begin something.
-  WEFT__TRACE_START,
-  WEFT__TRACE_RESUME,
-  WEFT__TRACE_SLEEP,
-  WEFT__TRACE_END,
-  WEFT__TRACE_PARK,  // `name` is what it waits for
-  WEFT__TRACE_WAKE,
-  // These stand alone.
-  WEFT__TRACE_STEAL,
-  WEFT__TRACE_SPAN,
-};
+#include "runtime/scheduler/probes.h"
 
-enum { WEFT__NO_INDEX = -1, WEFT__SEAT = INT16_MAX };
+enum { WEFT__NO_INDEX = -1, WEFT__GUEST_INDEX = INT16_MAX };
 
 struct weft__trace_event {
   int64_t time;
@@ -47,8 +35,5 @@ void weft__trace_record(struct weft__trace_event *event);
 
 // Reorders the events.
 weft_status weft__trace_write(const struct weft__trace *trace, FILE *file);
-
-// In the child of a fork().
-void weft__trace_forget(void);
 
 #endif

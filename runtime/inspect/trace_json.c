@@ -2,9 +2,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "runtime/base/system.h"
 #include "runtime/inspect/output.h"
 #include "runtime/inspect/trace.h"
-#include "runtime/system.h"
 
 typedef const struct weft__trace_event event;
 
@@ -59,7 +59,7 @@ static void name_row(struct writer *writer, event *first) {
   begin(writer, 'M', "thread_name", writer->trace->began);
   fputs(",\"args\":{\"name\":\"", writer->file);
   weft__write_escaped(writer->file, first->row, WEFT_FORMAT_JSON);
-  if (first->index == WEFT__SEAT) {
+  if (first->index == WEFT__GUEST_INDEX) {
     fputs(" (outside threads)", writer->file);
   } else if (first->index != WEFT__NO_INDEX) {
     fprintf(writer->file, " worker %d", first->index);

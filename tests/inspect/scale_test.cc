@@ -3,7 +3,7 @@
 
 extern "C" {
 #include "runtime/inspect/snapshot.h"
-extern uint32_t weft__watchers;
+extern uint32_t weft__probe_state;
 }
 
 namespace {
@@ -136,7 +136,7 @@ TEST_P(ManyTasks, InADeepChainAreDeadlockedUnlessItsTopHasADeadline) {
 
 TEST_P(ManyTasks, AreCheckedInManyShortFreezes) {
   Crowd([this](weft_task *task) { return Stay(task); });
-  auto thaws = [] { return __atomic_load_n(&weft__watchers, __ATOMIC_RELAXED) / 8; };
+  auto thaws = [] { return __atomic_load_n(&weft__probe_state, __ATOMIC_RELAXED) / 8; };
   const uint32_t before = thaws();
   EXPECT_OK(weft_deadlock_check());
   EXPECT_GE(thaws() - before, 2 * kMany / 128);

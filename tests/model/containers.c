@@ -1,6 +1,6 @@
 // The deque and the queue. Each item must be taken once, with what its pusher wrote.
-#include "runtime/deque.h"
-#include "runtime/queue.h"
+#include "runtime/base/deque.h"
+#include "runtime/base/queue.h"
 #include "tests/model/support.h"
 
 enum { MAX_ITEMS = 4 };

@@ -1,6 +1,6 @@
 // Joins whose jobs are certain to be stolen: the left side keeps its thread until the right starts.
-#include "runtime/forks.h"
 #include "runtime/runtime.h"
+#include "runtime/scheduler/forks.h"
 #include "tests/model/support.h"
 
 static weft_runtime *runtime;
@@ -189,9 +189,9 @@ static void look_for_work(void) {
 // This thread does what a worker with too many stacks and the monitor would do much later.
 static void run_and_unmap(void) {
   MUST(weft_run(runtime, fork_unrelated_jobs, NULL, NULL));
-  weft__spares_destroy(weft__first_guest(weft_runtime_host(runtime)));
-  do runtime->stock.trim_at = 0;
-  while (weft__stock_trim(runtime, weft__now()) != WEFT__NEVER);
+  weft__fibers_return(weft__first_guest(weft_runtime_host(runtime)));
+  do runtime->scheduler.fiber_cache.trim_at = 0;
+  while (weft__fiber_cache_trim(runtime, weft__now()) != WEFT__NEVER);
 }
 
 void stack_is_unmapped_under_readers(void) {

@@ -17,7 +17,7 @@ void event_is_never_set(void);
 void pool_is_contended(void);
 void pool_slots_are_reused(void);
 void waiter_withdraws_at_a_release(void);
-void line_is_swept_while_it_is_served(void);
+void waiter_list_is_swept_while_it_is_served(void);
 void pool_closes_on_waiters(void);
 void semaphore_is_destroyed_by_its_taker(void);
 void channel_closes_on_senders(void);

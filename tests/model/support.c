@@ -2,7 +2,7 @@
 
 #include <limits.h>
 
-#include "runtime/sleep.h"
+#include "runtime/scheduler/sleep.h"
 
 enum { MAX_TOGETHER = 4 };
 

@@ -4,7 +4,7 @@
 
 #include <weft/runtime.h>
 
-#include "runtime/system.h"
+#include "runtime/base/system.h"
 #include "tests/model/checker/model.h"
 #include "tests/model/scenarios.h"
 

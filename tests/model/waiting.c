@@ -96,7 +96,7 @@ static void wait_briefly_twice(void) {
   wait_briefly();
 }
 
-void line_is_swept_while_it_is_served(void) {
+void waiter_list_is_swept_while_it_is_served(void) {
   hold_the_only_lease();
   TOGETHER(wait_patiently, wait_briefly_twice, wait_briefly, release_held);
   MUST(weft_pool_destroy(pool));

@@ -2,7 +2,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "runtime/fiber.h"
+#include "runtime/scheduler/fiber.h"
 #include "tests/runtime/pairs.h"
 
 namespace {

@@ -8,7 +8,7 @@
 #include "tests/runtime/fixture.h"
 
 extern "C" {
-#include "runtime/topology.h"
+#include "runtime/base/topology.h"
 
 // While this is set, Weft finds its files under that folder.
 static std::string fake_root;

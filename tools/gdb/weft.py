@@ -8,7 +8,7 @@ import collections
 import gdb
 import gdb.unwinder
 
-# The entries of weft__layout, in runtime/inspect/registry.c.
+# The entries of weft__layout, in runtime/inspect/setup.c.
 Layout = collections.namedtuple(
     "Layout", "fibers id listing context worker saved source waits_for name running"
 )

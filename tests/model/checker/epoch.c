@@ -1,6 +1,6 @@
-// In place of runtime/epoch.c, whose atomics are inside Concurrency Kit. It frees each block at the
-// first moment that epoch.h allows, which is the hardest case for the callers.
-#include "runtime/epoch.h"
+// In place of runtime/base/epoch.c, whose atomics are inside Concurrency Kit. It frees each block
+// at the first moment that epoch.h allows, which is the hardest case for the callers.
+#include "runtime/base/epoch.h"
 
 #include "tests/model/checker/run.h"
 

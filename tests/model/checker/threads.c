@@ -1,7 +1,7 @@
 // The model's threads: fibers on one real thread, each with its own copy of the thread-locals.
 #include <stddef.h>
 
-#include "runtime/stack.h"
+#include "runtime/base/stack.h"
 #include "tests/model/checker/run.h"
 
 enum { STACK_SIZE = 1 << 20, MAX_LOCALS = 256, NOBODY = -1, FREEZE = -2 };
