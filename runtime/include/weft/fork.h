@@ -8,7 +8,11 @@
 // released at once if it returns an error. Jobs do not look for cancellation; call weft_cancelled
 // where it matters.
 //
-// Everything here is for tasks only, and may park if a job does.
+// A job starts in its forker's floating-point modes. One that is stolen from more than three forks
+// deep has those of the fork or loop around it.
+//
+// Everything here is for tasks only, and may park if a job does. NULL stands for the current task;
+// with none, or with a captured one, the process aborts with a message.
 #ifndef WEFT_FORK_H_
 #define WEFT_FORK_H_
 

@@ -16,7 +16,8 @@ typedef struct weft_hooks {
   void (*on_start)(void *arg, weft_task *task);
   weft_status (*on_end)(void *arg, weft_task *task);
   // The task leaves its thread, and arrives on one. `saved` is what `on_park` returned. A
-  // blocking call arrives on its spare thread and leaves it in the same way.
+  // blocking call arrives on its spare thread and leaves it in the same way. A join that keeps its
+  // thread is no park, though it may run its stolen job's descendants, with their own `on_start`.
   void *(*on_park)(void *arg, weft_task *task);
   void (*on_resume)(void *arg, weft_task *task, void *saved);
   // In weft_runtime_destroy: every task has ended, and workers and pollers still run. It may wait.
@@ -70,8 +71,8 @@ WEFT_MUST_CHECK weft_status weft_poller_add_periodic(weft_runtime *runtime,
 bool weft_group_has_work(const weft_group *group);
 
 // Until it is called again with NULL, the task's waits fail at once, with an error that ends in
-// `why`: for a stretch that must stay on one thread. Joins, scopes and WEFT_UNINTERRUPTIBLE waits
-// cannot fail, and still park. Tasks only.
+// `why`: for a stretch that must stay on one thread. Scopes, WEFT_UNINTERRUPTIBLE waits and the
+// join of a job that waits cannot fail, and still park. Tasks only.
 void weft_task_forbid_waits(weft_task *task, const char *why);
 
 // Keeps the task's innermost scope from ending, as a child would, until the matching drop: for

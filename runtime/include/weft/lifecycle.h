@@ -3,6 +3,9 @@
 // A runtime's threads block the program's signals, all but faults, profilers' and those that I/O
 // causes. A child that a task starts by posix_spawn, system or popen inherits that mask: see
 // "Signals" in docs/debugging.md.
+//
+// The child of a fork() does none of its parent's work. Its calls on the parent's runtime fail with
+// WEFT_INVALID, and it may create its own.
 #ifndef WEFT_LIFECYCLE_H_
 #define WEFT_LIFECYCLE_H_
 
@@ -25,8 +28,10 @@ typedef enum weft_schedule {
 typedef struct weft_runtime_options {
   weft_group_options host;
   bool group_per_numa_node;  // a host group for each node; `host.workers` then counts per node
-  size_t stack_size;         // reserved for each waiting task: 64 KiB to 1 GiB; default 8 MiB
-  size_t max_submissions;    // unfinished submissions past which weft_submit says WEFT_FULL
+  // Reserved for each waiting task, above a guard of 1 MiB: 64 KiB to 1 GiB. The default is what a
+  // thread gets from `ulimit -s`, but at least 8 MiB and at most 256 MiB.
+  size_t stack_size;
+  size_t max_submissions;  // unfinished submissions past which weft_submit says WEFT_FULL
   weft_schedule schedule;
   uint64_t seed;  // for WEFT_SCHEDULE_RANDOM
   // Gets each error that nobody waits for, cancellations aside. The default prints it to stderr.

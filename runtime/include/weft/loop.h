@@ -1,5 +1,7 @@
 // Parallel loops and reductions over the indices 0 to count - 1. They nest, and they stop at the
-// first error or when the task is cancelled.
+// first error or when the task is cancelled. They keep no history between calls, and step aside
+// for urgent or starved work. Bodies run in the caller's floating-point modes. A call in the task's
+// own group returns on the thread that made it, unless a body waits.
 #ifndef WEFT_LOOP_H_
 #define WEFT_LOOP_H_
 
@@ -18,9 +20,8 @@ typedef struct weft_loop_options {
 
 typedef weft_status (*weft_range_fn)(weft_task *task, void *arg, size_t begin, size_t end);
 
-// Calls `body` on ranges that cover each index once. With an automatic grain, a short loop runs on
-// one worker, so give a grain if calls wait for long or for each other. `options` may be NULL.
-// Waits.
+// Calls `body` on ranges that cover each index once. With an automatic grain one call may get many
+// indices, so give a grain if they wait for each other. `options` may be NULL. Waits.
 WEFT_MUST_CHECK weft_status weft_for(weft_task *task, size_t count, weft_range_fn body, void *arg,
                                      const weft_loop_options *options);
 

@@ -1,7 +1,7 @@
 // A pool lends out a fixed set of resources. Tasks, outside threads and tasks that were spawned
-// needing a lease share one lock-free line for each priority. A release goes straight to the
-// oldest waiter, and nobody overtakes the line. An acquire may spin for a few microseconds before
-// it joins.
+// needing a lease share one lock-free list of waiters for each priority. A release goes straight to
+// the oldest waiter, and nobody overtakes one. An acquire may spin for a few microseconds before it
+// joins the list.
 #ifndef WEFT_POOL_H_
 #define WEFT_POOL_H_
 

@@ -6,8 +6,11 @@
 //   "Waits"       a task parks, and an outside thread, which passes NULL as `task`, blocks.
 //                 Hooks and pollers must not call it.
 //
-// A task that parks may go on on another worker of its group. errno and C++ exception state
-// follow it. Other thread-local data, a held pthread mutex and the floating-point modes do not.
+// Only a wait moves a task to another thread: a fork, fold, loop or reduction in which no job waits
+// returns on the thread that called it. Leases, floating-point modes, C++ exception state and errno
+// follow a task that moves. Thread-local data and a held pthread mutex do not, and a thread-local's
+// address from before the wait, which a compiler may keep, is still the old thread's. That goes for
+// errno's address too, in a file that includes none of these headers.
 #ifndef WEFT_RUNTIME_H_
 #define WEFT_RUNTIME_H_
 

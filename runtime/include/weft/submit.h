@@ -9,14 +9,16 @@ WEFT__BEGIN
 
 typedef struct weft_future weft_future;
 
-// Runs `fn` and returns its scope's status, once every child has ended. An outside thread may run
-// the task itself until it first parks. `options` may be NULL. Waits, whatever is cancelled.
+// Runs `fn` in the caller's floating-point modes, and returns its scope's status once every child
+// has ended. Several outside threads may be in it at once, and each may run its task itself until
+// that first parks. `options` may be NULL. Waits, whatever is cancelled.
 WEFT_MUST_CHECK weft_status weft_run(weft_runtime *runtime, weft_fn fn, void *arg,
                                      const weft_options *options);
 
 // Queues `fn` and returns. It fails with WEFT_FULL past `max_submissions` and with WEFT_CLOSED
 // after shutdown; then neither `fn` nor the cleanup runs. `options` and `future` may be NULL. With
-// no future and no `done` event, the task's error goes to the runtime's `on_error`. Any thread.
+// no future and no `done` event, the task's error goes to the runtime's `on_error`. The task starts
+// in the floating-point modes of the runtime's creator. Any thread.
 WEFT_MUST_CHECK weft_status weft_submit(weft_runtime *runtime, weft_fn fn, void *arg,
                                         const weft_options *options, weft_future **future);
 

@@ -16,8 +16,9 @@ WEFT_MUST_CHECK weft_status weft_semaphore_acquire(weft_task *task, weft_semapho
                                                    weft_duration timeout);
 void weft_semaphore_release(weft_semaphore *semaphore);
 
-// A mutex may be held across a park, and is unlocked if its task ends. It is not recursive.
-// Lock waits; the rest, any thread.
+// A mutex may be held across a wait, and is not recursive. It is owned as a weft_lease is: it is
+// unlocked if the job that locked it fails or its task ends, and a job can unlock its forker's but
+// not a running sibling's. Lock waits; the rest, any thread.
 typedef struct weft_mutex weft_mutex;
 
 WEFT_MUST_CHECK weft_status weft_mutex_create(weft_mutex **mutex);

@@ -26,8 +26,9 @@ typedef struct weft_options {
   weft_event *done;
 } weft_options;
 
-// Starts `fn` as a child of the task's innermost scope. On failure neither `fn` nor the cleanup
-// runs. `options` may be NULL. Tasks only; never parks.
+// Starts `fn` as a child of the task's innermost scope, in the floating-point modes of the
+// runtime's creator. On failure neither `fn` nor the cleanup runs. `options` may be NULL. Tasks
+// only; never parks.
 WEFT_MUST_CHECK weft_status weft_spawn(weft_task *task, weft_fn fn, void *arg,
                                        const weft_options *options);
 
@@ -79,8 +80,9 @@ const char *weft_task_name(const weft_task *task);
 // The `local` of the nearest task or scope that gave one. Tasks only.
 void *weft_task_local(const weft_task *task);
 
-// From 0 to weft_group_workers() inclusive: the last index is an outside thread in weft_run. No
-// two running tasks of a group share an index. It can change whenever the task parks. Tasks only.
+// From 0 to weft_group_workers() inclusive. No other running task of the group has this index until
+// the caller next waits, forks or loops. From the first call on, the group starts no work while it
+// has as many threads inside tasks as it has indices. Tasks only.
 int weft_task_worker(const weft_task *task);
 
 // The task that this thread is running, or NULL: for code that was not handed one. Any thread.

@@ -17,7 +17,8 @@ typedef struct weft_scope weft_scope;
 typedef struct weft_pool weft_pool;
 typedef struct weft_event weft_event;
 
-// The body of a task, job or scope. `task` is valid until the function returns, in it alone.
+// The body of a task, job or scope. `task` is valid until the function returns, in it alone:
+// a call that is given an outer function's task aborts with a message.
 typedef weft_status (*weft_fn)(weft_task *task, void *arg);
 
 // Nanoseconds. A wait takes one as its timeout, or one of the three values below.
@@ -34,7 +35,7 @@ typedef int64_t weft_duration;
 // Wait until it happens, whatever is cancelled: for work that still uses the caller's memory.
 #define WEFT_UNINTERRUPTIBLE INT64_MAX
 
-// Higher priorities go first in queues and pools, but every priority gets one turn in 32.
+// Higher priorities go first in queues and pools, but each is served at least once in 32 times.
 typedef enum weft_priority {
   WEFT_PRIORITY_INHERIT,  // the parent's; normal for an outside thread
   WEFT_PRIORITY_HIGH,
