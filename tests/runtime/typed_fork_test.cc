@@ -28,14 +28,16 @@ TEST_P(TypedForks, OneToSixArgumentsOfMixedTypesArrive) {
 }
 
 TEST_P(TypedForks, SidesDifferAndPassSixtyFourBytesEachWay) {
-  InEveryOrder(2, [&](weft_task *task) {
-    const eight in = {{0.25, 0.5, 1, 2, 4, 8, 16, 32}};
-    eight reversed = {};
-    double sum = 0;
-    fork_sum_and_reverse(task, in, &sum, &reversed);
-    EXPECT_EQ(sum, 63.75);
-    for (int i = 0; i < 8; i++) EXPECT_EQ(reversed.at[i], in.at[7 - i]);
-  });
+  const eight in = {{0.25, 0.5, 1, 2, 4, 8, 16, 32}};
+  for (size_t side : {0u, 1u}) {
+    InEveryOrder(2, [&](weft_task *task) {
+      eight reversed = {};
+      double sum = 0;
+      fork_sum_and_reverse(task, side, in, &sum, &reversed);
+      EXPECT_EQ(sum, 63.75);
+      for (int i = 0; i < 8; i++) EXPECT_EQ(reversed.at[i], in.at[7 - i]);
+    });
+  }
 }
 
 TEST_P(TypedForks, EachArgumentIsEvaluatedOnceAndNullIsTheCurrentTask) {

@@ -63,25 +63,33 @@ void fork_digits(weft_task *task, int arity, long digits[2]) {
   }
 }
 
+static size_t side_of_sum;  // its arguments have no room for this
+
 WEFT_FORKABLE(double, sum_of, struct eight);
 WEFT_FORKABLE(struct eight, reverse, struct eight);
 
 static inline double sum_of(weft_task *task, struct eight in) {
-  typed_job_began(task, 0);
+  typed_job_began(task, side_of_sum);
   double sum = 0;
   for (int i = 0; i < 8; i++) sum += in.at[i];
   return sum;
 }
 
 static inline struct eight reverse(weft_task *task, struct eight in) {
-  typed_job_began(task, 1);
+  typed_job_began(task, 1 - side_of_sum);
   struct eight out;
   for (int i = 0; i < 8; i++) out.at[i] = in.at[7 - i];
   return out;
 }
 
-void fork_sum_and_reverse(weft_task *task, struct eight in, double *sum, struct eight *reversed) {
-  WEFT_FORK(task, (*sum, sum_of, in), (*reversed, reverse, in));
+void fork_sum_and_reverse(weft_task *task, size_t side, struct eight in, double *sum,
+                          struct eight *reversed) {
+  side_of_sum = side;
+  if (side == 0) {
+    WEFT_FORK(task, (*sum, sum_of, in), (*reversed, reverse, in));
+  } else {
+    WEFT_FORK(task, (*reversed, reverse, in), (*sum, sum_of, in));
+  }
 }
 
 WEFT_FORKABLE(int, echo, size_t, int);

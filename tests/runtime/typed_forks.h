@@ -21,8 +21,9 @@ struct eight {
   double at[8];
 };
 
-// The left side sums `in`, and the right reverses it.
-void fork_sum_and_reverse(weft_task *task, struct eight in, double *sum, struct eight *reversed);
+// The job on this side sums `in`, and the other reverses it.
+void fork_sum_and_reverse(weft_task *task, size_t side, struct eight in, double *sum,
+                          struct eight *reversed);
 
 // Each side's argument is `++*counter`, which it returns.
 void fork_increments(weft_task *task, int *counter, int seen[2]);
