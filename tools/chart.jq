@@ -1,6 +1,7 @@
 # Draws Google Benchmark reports as an SVG bar chart: for each case, the best peer's median time
 # over Weft's. Runs are named CASE/IMPLEMENTATION[/ARGUMENT...]. A peer is any implementation whose
-# name neither starts with "weft" nor matches $ignore. $cases picks the cases.
+# name neither starts with "weft" nor matches $ignore. $cases picks the cases. Weft's
+# arguments are part of the case, and any further ones of a peer only tell its forms apart.
 
 def median: sort | (.[(length - 1) / 2 | floor] + .[length / 2 | floor]) / 2;
 
@@ -12,24 +13,25 @@ def runs:
   | (.run_name / "/" | map(select(is_setting | not))) as $words
   | select($words[1])
   | {
-      case: ($words | del(.[1]) | join("/")),
+      words: ($words | del(.[1])),
       implementation: $words[1],
       time: (.real_time * {ns: 1, us: 1e3, ms: 1e6, s: 1e9}[.time_unit])
     };
 
 def bars:
-  [runs | select(.case | test($cases))]
-  | group_by(.case)[]
-  | group_by(.implementation)
+  [runs]
+  | group_by([.words, .implementation])
   | map(.[0] + {time: map(.time) | median})
   | (.[] | select(.implementation == "weft")) as $weft
+  | ($weft.words | join("/") | select(test($cases))) as $case
+  | ($weft.words | length) as $shared
+  | map(select(.words[:$shared] == $weft.words))
   | map(select(.implementation | startswith("weft") or test($ignore) | not))
   | min_by(.time) // empty
-  | . + {ratio: (.time / $weft.time)};
+  | {$case, peer: ([.implementation] + .words[$shared:] | join("/")), ratio: (.time / $weft.time)};
 
-# Cut, not rounded, so that a figure never flatters.
-def figure:
-  (if . < 1 then 100 elif . < 10 then 10 else 1 end) as $scale | . * $scale | floor / $scale;
+# Cut, not rounded, so that a figure never flatters. The worst loss still shows two digits.
+def figure: pow(10; [1 - (log10 | floor), 0] | max) as $scale | . * $scale | floor / $scale;
 
 def svg:
   length as $count
@@ -39,7 +41,7 @@ def svg:
   | ([.[].ratio, 2] | max | log10) as $high
   | def x: $left + 440 * (log10 - $low) / ($high - $low) | round;
   (1 | x) as $level
-  | "<svg xmlns='http://www.w3.org/2000/svg' width='\($left + 600)' height='\($bottom + 28)'"
+  | "<svg xmlns='http://www.w3.org/2000/svg' width='\($left + 680)' height='\($bottom + 28)'"
     + " font-family='sans-serif' font-size='13' fill='#1f2328'>",
     "<rect width='100%' height='100%' rx='6' fill='white'/>",
     "<text x='12' y='24' font-weight='bold'>Times as fast as the best peer (log scale)</text>",
@@ -51,7 +53,7 @@ def svg:
         "<path d='M\($ends[0]) \($y)H\($ends[1])v18H\($ends[0])z'"
         + " fill='\(if .ratio < 1 then "#bc4c00" else "#0969da" end)'/>",
         "<text x='\(($ends | max) + 6)' y='\($y + 14)'>"
-        + "\(.ratio | figure)× \(.implementation | @html)</text>"),
+        + "\(.ratio | figure)× \(.peer | @html)</text>"),
     "</svg>";
 
 [bars]

@@ -107,15 +107,19 @@ void AddPlan(const std::string &name, const Maker &make, bool with_set_up = fals
   });
 }
 
-void AddRagged(const std::string &name, const Maker &make, bool is_complex,
-               bool with_set_up = false) {
-  AddPlan(name, make, with_set_up);
+void AddRaggedPeers(const std::string &name, const Maker &make, bool is_complex, bool with_set_up) {
   AddPeer(name, "loop", make, Loop, with_set_up);
   AddPeer(name, "threads", make, Threads, with_set_up);
   // A search for the best number of branches would count as set-up.
   const Peer wide_graph = [](const Batch &batch) { return Graph(batch, 32); };
   AddPeer(name, "graph", make, with_set_up ? wide_graph : FastestGraph, with_set_up);
   if (!is_complex) AddPeer(name, "grouped", make, Grouped, with_set_up);
+}
+
+void AddRagged(const std::string &name, const Maker &make, bool is_complex,
+               bool with_set_up = false) {
+  AddPlan(name, make, with_set_up);
+  AddRaggedPeers(name, make, is_complex, with_set_up);
 }
 
 void AddWorkloads() {
@@ -153,7 +157,7 @@ void AddTasks() {
       Time(state, arena, [&](const Batch &) -> const Runner & { return run; }, false);
     });
   });
-  AddPeer("gemm_tasks", "loop", make, Loop);
+  AddRaggedPeers("gemm_tasks", make, /*is_complex=*/false, /*with_set_up=*/false);
 }
 
 void AddRegular(const std::string &name, weft_gemm_type type, Shape shape, int count) {

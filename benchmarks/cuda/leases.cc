@@ -87,26 +87,25 @@ void LeasesLoop(benchmark::State &state) {
   });
 }
 
-// The most that leases could reach: as many threads on as many streams, which mark their work but
-// never learn that it has ended.
-void LeasesBound(benchmark::State &state) {
+// As many bare threads as a device has workers, each with streams of its own. With `kMarks` they
+// record an event after each launch, as a lease does, but never learn that it has ended.
+template <bool kMarks>
+void LeasesThreads(benchmark::State &state) {
   constexpr size_t kThreads = 8;
-  constexpr size_t kStreams = 64;
-  const Streams streams(kStreams);
-  std::array<cudaEvent_t, kStreams> events{};
+  const auto count = static_cast<size_t>(state.range(0));
+  const Streams streams(count);
+  std::vector<cudaEvent_t> events(count);
   for (cudaEvent_t &event : events) Check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
-  std::atomic<size_t> next;
-  const auto launch = [&] {
+  const auto launch = [&](size_t first) {
     Check(cudaSetDevice(0));
-    for (size_t i = next++; i < kJobs; i = next++) {
+    for (size_t i = first; i < kJobs; i += kThreads) {
       Launch(streams[i], &nothing);
-      Check(cudaEventRecord(events.at(i % kStreams), streams[i]));
+      if (kMarks) Check(cudaEventRecord(events[i % count], streams[i]));
     }
   };
   Measure(state, kJobs, [&] {
-    next = 0;
     std::array<std::thread, kThreads> threads;
-    for (std::thread &thread : threads) thread = std::thread(launch);
+    for (size_t i = 0; i < kThreads; i++) threads.at(i) = std::thread(launch, i);
     for (std::thread &thread : threads) thread.join();
     streams.Synchronize();
   });
@@ -205,7 +204,8 @@ __attribute__((constructor)) void RegisterAll() {
   Register("gpu_leases/weft_needs", LeasesWeft<true>);
   Register("gpu_leases/loop", LeasesLoop);
   Register("gpu_leases/host_function", LeasesHostFunction)->ArgName("streams")->Arg(8)->Arg(64);
-  Register("gpu_leases_bound/threads", LeasesBound);
+  Register("gpu_leases/threads", LeasesThreads<false>)->ArgName("streams")->Arg(8)->Arg(64);
+  Register("gpu_leases/threads_events", LeasesThreads<true>)->ArgName("streams")->Arg(64);
   Register("gpu_long_wait/weft", LongWaitWeft);
   Register("gpu_long_wait/blocking_sync", LongWaitBlocking);
   Register("gpu_defaults/weft", LeasesWithOptions)
