@@ -4,6 +4,7 @@
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/parallel_invoke.h>
 
+#include <algorithm>
 #include <atomic>
 #include <latch>
 #include <thread>
@@ -122,7 +123,8 @@ void OnTbb(benchmark::State &state, int workers) {
 }
 
 const Cases kCases([] {
-  int workers = WorkersBesideSubmitter();
+  // With one, oneTBB's only worker would be inside the loop's call, which it cannot leave.
+  int workers = std::max(WorkersBesideSubmitter(), 2);
   RegisterSampled("urgent_wait/weft", OnWeft<WeftLoop>, workers);
   RegisterSampled("urgent_wait/tbb", OnTbb<TbbLoop<tbb::auto_partitioner>>, workers);
   RegisterSampled("urgent_wait/tbb_simple", OnTbb<TbbLoop<tbb::simple_partitioner>>, workers);
