@@ -101,6 +101,7 @@ void OnOpenMp(benchmark::State &state, int threads) {
       if (step > 0) {
 #pragma omp barrier
       }
+      // NOLINTNEXTLINE(bugprone-branch-clone): the check does not look inside OpenMP loops
       if constexpr (Loop::kChunk != 0) {
 #pragma omp for schedule(dynamic) nowait
         for (size_t i = 0; i < Loop::kCount; i += Loop::kChunk) loop.Run(step, i, i + Loop::kChunk);
