@@ -11,7 +11,7 @@
 #include "runtime/task/join.h"
 
 // Inviting workers and hearing from them takes about this long, so a shorter loop runs alone.
-#define WORTH_SHARING WEFT_MICROSECOND
+#define WORTH_SHARING (3 * WEFT_MICROSECOND)
 // Until it is this old, a loop is left to its invited workers, and each of them to its own range.
 // Stealing from a younger one moves more data between caches than it saves time.
 #define YOUTH (12 * WEFT_MICROSECOND)
@@ -22,7 +22,7 @@
 enum { TELLING_SIZE = 128 };
 
 enum {
-  MAX_RANGES = WEFT__MAX_INVITED + 1,
+  MAX_RANGES = 256,
   // With an automatic grain, more than one, so that bodies which wait do not idle their workers.
   RUNNERS_PER_WORKER = 8,
   // Ranges that are long enough begin at a multiple of this, which suits vectors and cache lines.
@@ -48,7 +48,7 @@ struct team {
   struct weft__piece_size pieces;  // at the start
   size_t step;                     // the caller's when it cut the loop
   bool is_timed;
-  bool is_complete;  // every range has an invited worker
+  bool is_complete;  // a worker is awake for every range
 };
 
 // One thread's way through the loop.
@@ -56,7 +56,8 @@ struct runner {
   struct team *team;
   struct weft__piece_size pieces;
   int64_t now;
-  struct weft__invitations *invitations;  // NULL but for the caller
+  int64_t invited_until;  // zero unless it has invited
+  bool is_caller;
   bool is_probing;
 };
 
@@ -122,16 +123,16 @@ static void invite(struct runner *caller) {
   if (team->cut_count == 1) return;
   cut(caller);
   if (team->loop->options.max_concurrency) return;
-  const int wanted = (int)team->cut_count - 1;
-  WEFT__STORE(&team->is_complete, true, RELAXED);
-  weft__invite(team->slot->stolen.group, team->slot, wanted, caller->invitations);
-  if (caller->invitations->count < wanted) WEFT__STORE(&team->is_complete, false, RELAXED);
+  const int awake = weft__count_awake(team->slot->stolen.group);
+  WEFT__STORE(&team->is_complete, (size_t)awake >= team->cut_count, RELAXED);
+  caller->invited_until = caller->now + YOUTH;
+  weft__invite(team->slot, caller->invited_until);
 }
 
 // The piece before was much smaller, so its time stands for the overhead of one.
 static bool is_worth_sharing(const struct runner *caller, size_t size, weft_duration time) {
   const struct team *team = caller->team;
-  if (caller->now - (team->ripe_at - YOUTH) > 2 * WORTH_SHARING) return true;
+  if (caller->now - (team->ripe_at - YOUTH) > WORTH_SHARING) return true;
   if (time < TELLING_TIME && size < TELLING_SIZE) return false;
   const weft_duration overhead = weft__min(caller->pieces.last_time, TELLING_TIME / 4);
   const size_t left = team->loop->units - WEFT__LOAD(&team->ranges->begin, RELAXED);
@@ -160,12 +161,12 @@ static bool makes_way(weft_task *task, struct runner *runner) {
   struct weft__fiber *fiber = weft__fiber_of(task);
   const uint32_t requests = WEFT__LOAD(&fiber->worker->requests, RELAXED);
   if (!(requests & WEFT__YIELD)) {
-    if (requests & WEFT__ASKED && runner->invitations && !is_young(runner)) weft__forks_give(task);
+    if (requests & WEFT__ASKED && runner->is_caller && !is_young(runner)) weft__forks_give(task);
     return false;
   }
   if (!weft__forks_answer(task) || !weft__is_outranked(fiber->worker)) return false;
   // It can come back only if the loop is still open to thieves, and has room.
-  if (!runner->invitations && !fiber->joiner && !team->loop->options.max_concurrency &&
+  if (!runner->is_caller && !fiber->joiner && !team->loop->options.max_concurrency &&
       !WEFT__LOAD(&team->slot->taken, RELAXED)) {
     return true;
   }
@@ -182,6 +183,7 @@ static enum outcome run_range(weft_task *task, struct runner *runner, struct ran
   for (size_t first, end; take_piece(range, from_front, runner->pieces.step, &first, &end);) {
     loop->run_units(task, loop, first, end);
     if (weft__loop_error(loop)) return LOOP_FAILED;
+    if (runner->is_probing && end == loop->units) break;
     if (runner->team->is_timed) time_piece(runner, end - first);
     if (makes_way(task, runner)) return LEFT;
   }
@@ -231,7 +233,8 @@ static weft_status help(weft_task *task, void *arg) {
     use = try_use(&team->ranges[home], HOME);
     if (use != HOME && count == (size_t)worker->group->worker_count) worker->home = (int)home;
   }
-  struct runner runner = {team, team->pieces, team->ripe_at ? weft__now() : 0, NULL, false};
+  struct runner runner = {
+      .team = team, .pieces = team->pieces, .now = team->ripe_at ? weft__now() : 0};
   if (count > 1) runner.pieces.step = team->step;
   enum outcome outcome =
       use == UNUSED ? run_range(task, &runner, &team->ranges[home], true) : RANGE_DONE;
@@ -249,11 +252,11 @@ static void lead(weft_task *task, struct runner *caller) {
   if (!team->is_timed) invite(caller);
   enum outcome outcome = run_range(task, caller, team->ranges, true);
   if (outcome == RANGE_DONE && team->is_complete && is_young(caller)) {
-    weft__invitations_await(team->slot, caller->invitations, caller->now + GRACE);
+    weft__invitation_await(team->slot, caller->invited_until, caller->now + GRACE);
     if (team->is_timed) caller->now = weft__now();
   }
   note_end(team, outcome == RANGE_DONE ? run_others(task, caller, 0) : outcome);
-  weft__invitations_close(team->slot, caller->invitations, caller->now + YOUTH);
+  if (caller->invited_until) weft__invitation_close(team->slot, caller->now + YOUTH);
 }
 
 static size_t count_runners(const struct weft__loop *loop, size_t workers) {
@@ -286,9 +289,11 @@ weft_status weft__ranges_run(weft_task *task, struct weft__loop *loop) {
                       .pieces = weft__piece_size_of(loop->units, count),
                       .is_timed = workers && !loop->options.grain};
   if (!workers && !loop->options.grain) team.pieces.step = team.pieces.max_step;
-  struct weft__invitations invitations;
-  invitations.count = 0;
-  struct runner caller = {&team, team.pieces, now, &invitations, team.is_timed};
+  struct runner caller = {.team = &team,
+                          .pieces = team.pieces,
+                          .now = now,
+                          .is_caller = true,
+                          .is_probing = team.is_timed};
 
   loop->modes = weft__modes();
   memcpy(task->weft__data, &(struct weft__args__plain){help, &team},

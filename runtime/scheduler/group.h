@@ -35,6 +35,10 @@ struct weft_group {
   int loans;
   int index_waiters;  // see worker_index.c
 
+  // See invitation.h.
+  alignas(WEFT__LINE) struct weft__slot *invited_to;
+  int64_t invited_until;
+
   // See preempt.c.
   alignas(WEFT__LINE) int running_at[WEFT__PRIORITIES];
   int aside_count;

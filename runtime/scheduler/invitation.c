@@ -3,76 +3,58 @@
 #include "runtime/scheduler/forks.h"
 #include "runtime/scheduler/group.h"
 
-// A worker's word is one of the first two, or a slot's address plus one of the others.
-enum { CLOSED = 0, IDLE = 1, INVITED = 2, ACCEPTED = 4 };
+// A worker's word is CLOSED, the address of the slot that it has accepted, or this with the `until`
+// of the last invitation that it saw.
+enum { CLOSED = 0, IDLE = 1 };
 
-static uintptr_t word_of(const struct weft__worker *worker) {
-  return WEFT__LOAD(&worker->invitation, ACQUIRE);  // pairs with each change of it
+static uintptr_t idle_after(int64_t until) {
+  return (uintptr_t)until << 1 | IDLE;
 }
 
-static bool change(struct weft__worker *worker, uintptr_t from, uintptr_t to) {
+static uintptr_t word_of(const struct weft__worker *worker) {
+  return WEFT__LOAD(&worker->invitation, SEQ_CST);  // pairs with each change of it
+}
+
+static bool leave(struct weft__worker *worker, const struct weft__slot *slot, uintptr_t to) {
+  uintptr_t from = (uintptr_t)slot;
   return WEFT__CAS(&worker->invitation, &from, to);
 }
 
-void weft__invite(weft_group *group, struct weft__slot *slot, int most,
-                  struct weft__invitations *invitations) {
-  int idle = 0;
-  most = (int)weft__min(most, WEFT__MAX_INVITED);
-  // All the lines are fetched at once, before the first exchange waits for one.
-  for (int i = 0, limit = weft__worker_limit(group); i < limit && idle < most; i++) {
-    if (word_of(&group->workers[i]) != IDLE) continue;
-    weft__prefetch_to_write(&group->workers[i].invitation);
-    invitations->positions[idle++] = (uint16_t)i;
-  }
-  invitations->count = 0;
-  for (int i = 0; i < idle; i++) {
-    const uint16_t position = invitations->positions[i];
-    if (change(&group->workers[position], IDLE, (uintptr_t)slot + INVITED)) {
-      invitations->positions[invitations->count++] = position;
-    }
-  }
+void weft__invite(struct weft__slot *slot, int64_t until) {
+  weft_group *group = slot->stolen.group;
+  WEFT__STORE(&group->invited_until, until, RELAXED);
+  (void)WEFT__SWAP(&group->invited_to, slot);
 }
 
-static struct weft__worker *invitee(const struct weft__slot *slot,
-                                    const struct weft__invitations *invitations, int index) {
-  return &slot->stolen.group->workers[invitations->positions[index]];
-}
-
-static bool is_for(uintptr_t word, const struct weft__slot *slot) {
-  return (word & ~(uintptr_t)(INVITED | ACCEPTED)) == (uintptr_t)slot;
-}
-
-void weft__invitations_await(const struct weft__slot *slot, struct weft__invitations *invitations,
-                             int64_t deadline) {
-  for (;;) {
-    int left = 0;
-    for (int i = 0; i < invitations->count; i++) {
-      invitations->positions[left] = invitations->positions[i];
-      left += is_for(word_of(invitee(slot, invitations, i)), slot);
-    }
-    invitations->count = left;
-    if (!left || weft__now() >= deadline) return;
-    weft__pause();
+// Reads every word before it looks at any, so that the cache misses overlap.
+static bool has_runners(const struct weft__slot *slot, int64_t expected) {
+  const weft_group *group = slot->stolen.group;
+  bool found = false;
+  for (int i = 0, limit = weft__worker_limit(group); i < limit; i++) {
+    const uintptr_t word = word_of(&group->workers[i]);
+    found |= (word == (uintptr_t)slot) | ((expected != 0) & word & (word != idle_after(expected)));
   }
+  return found;
+}
+
+void weft__invitation_await(const struct weft__slot *slot, int64_t until, int64_t deadline) {
+  while (has_runners(slot, until) && weft__now() < deadline) weft__pause();
 }
 
 // The count goes in first, since the runner may end as soon as the word has changed.
 void weft__invitation_count(struct weft__worker *worker, struct weft__slot *slot) {
   WEFT__ADD(&slot->progress, WEFT__RUNNER);
-  if (!change(worker, (uintptr_t)slot + ACCEPTED, CLOSED)) WEFT__SUB(&slot->progress, WEFT__RUNNER);
+  if (!leave(worker, slot, CLOSED)) WEFT__SUB(&slot->progress, WEFT__RUNNER);
 }
 
-void weft__invitations_close(struct weft__slot *slot, struct weft__invitations *invitations,
-                             int64_t deadline) {
-  for (int i = 0; i < invitations->count; i++) {
-    struct weft__worker *worker = invitee(slot, invitations, i);
-    if (word_of(worker) == (uintptr_t)slot + INVITED)
-      change(worker, (uintptr_t)slot + INVITED, IDLE);
-  }
-  weft__invitations_await(slot, invitations, deadline);
-  for (int i = 0; i < invitations->count; i++) {
-    struct weft__worker *worker = invitee(slot, invitations, i);
-    if (!change(worker, (uintptr_t)slot + INVITED, IDLE)) weft__invitation_count(worker, slot);
+void weft__invitation_close(struct weft__slot *slot, int64_t deadline) {
+  weft_group *group = slot->stolen.group;
+  struct weft__slot *own = slot;
+  WEFT__CAS(&group->invited_to, &own, NULL);
+  weft__invitation_await(slot, 0, deadline);
+  for (int i = 0, limit = weft__worker_limit(group); i < limit; i++) {
+    struct weft__worker *worker = &group->workers[i];
+    if (word_of(worker) == (uintptr_t)slot) weft__invitation_count(worker, slot);
   }
 }
 
@@ -80,27 +62,37 @@ bool weft__allows_invitations(const struct weft__worker *worker) {
   return WEFT__LOAD(&worker->invitation, RELAXED) != CLOSED;
 }
 
-// A joiner may read this word in place of the one with which an earlier runner here ended.
+// A caller may read either word in place of the one with which an earlier runner here ended.
+
 void weft__invitations_allow(struct weft__worker *worker) {
-  if (!weft__allows_invitations(worker)) WEFT__STORE(&worker->invitation, IDLE, RELEASE);
+  if (weft__allows_invitations(worker)) return;
+  WEFT__STORE(&worker->invitation, idle_after(worker->invited_until), RELEASE);  // to word_of
 }
 
-struct weft__work *weft__invitation_accept(struct weft__worker *worker) {
-  const uintptr_t word = WEFT__LOAD(&worker->invitation, RELAXED);
-  if (!(word & INVITED)) return NULL;
-  struct weft__slot *slot = (struct weft__slot *)(word - INVITED);
+void weft__invitations_refuse(struct weft__worker *worker) {
+  if (!weft__allows_invitations(worker)) return;
+  WEFT__STORE(&worker->invitation, CLOSED, RELEASE);  // pairs with word_of
+}
+
+struct weft__work *weft__invitation_accept(struct weft__worker *worker, int64_t now) {
+  const weft_group *group = worker->group;
+  struct weft__slot *slot = WEFT__LOAD(&group->invited_to, RELAXED);
+  const int64_t until = WEFT__LOAD(&group->invited_until, RELAXED);
+  if (!slot || until == worker->invited_until || now > until) return NULL;
+  if (!weft__allows_invitations(worker)) return NULL;
+  worker->invited_until = until;
   for (size_t offset = 0; offset < sizeof *slot; offset += WEFT__LINE / 2) {
     __builtin_prefetch((char *)slot + offset);
   }
-  if (!change(worker, word, (uintptr_t)slot + ACCEPTED)) return NULL;
+  WEFT__SWAP(&worker->invitation, (uintptr_t)slot);
+  // Pairs with weft__invitation_close. If that has counted this worker, it must run the job.
+  if (WEFT__LOAD(&group->invited_to, SEQ_CST) != slot && !weft__invitation_end(worker, slot)) {
+    return NULL;
+  }
   worker->is_invited = true;
   return &slot->stolen;
 }
 
-void weft__invitations_refuse(struct weft__worker *worker) {
-  if (weft__allows_invitations(worker)) WEFT__SWAP(&worker->invitation, CLOSED);
-}
-
 bool weft__invitation_end(struct weft__worker *worker, const struct weft__slot *slot) {
-  return !change(worker, (uintptr_t)slot + ACCEPTED, IDLE);
+  return !leave(worker, slot, idle_after(worker->invited_until));
 }

@@ -76,7 +76,7 @@ static struct weft__work *spin(struct weft__worker *worker) {
     const int64_t now = weft__now();
     const bool is_due = weft__backoff_is_due(&backoff, now);
     if (weft__poll(group)) backoff.began = now;
-    struct weft__work *work = weft__invitation_accept(worker);
+    struct weft__work *work = weft__invitation_accept(worker, now);
     if (!work && !weft__pacing_stands_aside(worker, now)) work = weft__pick(worker);
     if (!work && is_due) work = steal_best(worker, now);
     if (work) return work;
@@ -141,7 +141,7 @@ static struct weft__work *linger(struct weft__worker *worker) {
   const int64_t began = weft__now();
   struct weft__work *work = weft__pick(worker);
   if (!work && ++worker->lingers % LINGERS_PER_STEAL == 0) work = steal_best(worker, began);
-  for (unsigned spins = 1; !work && !(work = weft__invitation_accept(worker)); spins++) {
+  for (unsigned spins = 1; !work && !(work = weft__invitation_accept(worker, began)); spins++) {
     weft__pause();
     if (spins % SPINS_PER_PICK) continue;
     if (weft__now() - began > weft__min(LINGER, group->spin) || weft__has_pending_polls(group))

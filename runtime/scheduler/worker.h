@@ -58,9 +58,10 @@ struct weft__worker {
   int index;     // what weft_task_worker gave its task, or -1
   int home;      // the range of a loop that it takes first
   bool searching;
-  bool is_guest;    // an outside thread that came to run `assigned`; see guest.h
-  bool retired;     // a spare thread that is no longer needed
-  bool is_invited;  // to the job that it has just found
+  bool is_guest;          // an outside thread that came to run `assigned`; see guest.h
+  bool retired;           // a spare thread that is no longer needed
+  bool is_invited;        // to the job that it has just found
+  int64_t invited_until;  // of the last invitation that it accepted
   unsigned lingers;
   bool has_thread;
   struct weft__work *assigned;

@@ -55,6 +55,8 @@ void stack_is_unmapped_under_readers(void);
 // sharing.c
 void indices_are_queued_at_a_park(void);
 void runners_join_a_loop(void);
+void idle_worker_is_invited_to_loops(void);
+void invited_runner_parks(void);
 void runners_are_queued_under_a_cap(void);
 void runner_leaves_for_urgent_work(void);
 

@@ -57,6 +57,40 @@ void runners_join_a_loop(void) {
   run(loop_twice, 2, PATIENT);
 }
 
+// Both workers are awake, and the other is idle, when the first loop starts.
+static weft_status invite_thrice(weft_task *task, weft_range_fn body) {
+  const weft_loop_options options = {.grain = 2};
+  WEFT_TRY(weft_spawn(task, open_latch, &state.started, NULL));
+  latch_wait(&state.started);
+  for (int i = 0; i < 3; i++) {
+    WEFT_TRY(check_each_ran_once(weft_for(task, COUNT, body, NULL, &options)));
+  }
+  return WEFT_OK;
+}
+
+static weft_status invite_to_dawdle(weft_task *task, void *arg) {
+  (void)arg;
+  return invite_thrice(task, dawdle_over);
+}
+
+void idle_worker_is_invited_to_loops(void) {
+  run(invite_to_dawdle, 2, PATIENT);
+}
+
+static weft_status yield_over(weft_task *task, void *arg, size_t begin, size_t end) {
+  WEFT_TRY(begin ? weft_yield(task) : WEFT_OK);
+  return dawdle_over(task, arg, begin, end);
+}
+
+static weft_status invite_to_yield(weft_task *task, void *arg) {
+  (void)arg;
+  return invite_thrice(task, yield_over);
+}
+
+void invited_runner_parks(void) {
+  run(invite_to_yield, 2, PATIENT);
+}
+
 static weft_status yield_inside(weft_task *task, void *arg, size_t index, size_t end) {
   (void)arg, (void)end;
   MODEL_CHECK(WEFT__ADD(&state.inside, 1) < CAP);

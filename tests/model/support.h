@@ -10,7 +10,7 @@
 
 #define MUST(call) MODEL_CHECK((call) == WEFT_OK)
 
-// Long enough to join a line, and over by the time the waiter next looks at the clock.
+// Long enough to join a waiter list, and over by the time the waiter next looks at the clock.
 #define INSTANT ((weft_duration)1)
 
 // Long enough for a thief to ask, lose patience and seize.
