@@ -36,7 +36,7 @@ WEFT__INLINE weft_status weft__failure(weft_status result) {
 #define WEFT__IS_STATUS(type) __is_same(type, weft_status)
 #else
 #define WEFT__FAILURE(result) \
-  (_Generic(result, weft_status: result, default: 0) ? &weft__job_failed : WEFT_OK)
+  (_Generic((result), weft_status: (result), default: 0) ? &weft__job_failed : WEFT_OK)
 #define WEFT__IS_PLAIN(type) 1
 #define WEFT__IS_STATUS(type) __builtin_types_compatible_p(type, weft_status)
 #endif
@@ -69,12 +69,13 @@ WEFT__INLINE weft_status weft__failure(weft_status result) {
 #define WEFT__TASK_ALONE(task, index) task
 #define WEFT__TASK_AND_INDEX(task, index) task, index
 
-#define WEFT__FORKABLE(R, name, ...)                                                    \
-  static inline __typeof__(R) name(weft_task *, __VA_ARGS__);                           \
-  WEFT__BINDING(R, name, WEFT__TASK_ALONE, __VA_ARGS__);                                \
-  static inline weft_status weft__job_##name(weft_task *weft__task, void *weft__data) { \
-    return weft__call_##name(weft__task, weft__data, 0, weft__data);                    \
-  }                                                                                     \
+#define WEFT__FORKABLE(R, name, ...)                                                        \
+  static inline __typeof__(R) name(weft_task *, __VA_ARGS__);                               \
+  WEFT__BINDING(R, name, WEFT__TASK_ALONE, __VA_ARGS__);                                    \
+  __attribute__((unused)) static inline weft_status weft__job_##name(weft_task *weft__task, \
+                                                                     void *weft__data) {    \
+    return weft__call_##name(weft__task, weft__data, 0, weft__data);                        \
+  }                                                                                         \
   struct weft__args_##name
 
 #define WEFT__FOLDABLE(R, name, combine, ...)                                       \
