@@ -269,10 +269,15 @@ static size_t count_runners(const struct weft__loop *loop, size_t workers) {
   return weft__smaller(runners, loop->units);
 }
 
+static size_t count_ranges(size_t threads) {
+  if (threads >= MAX_RANGES) return MAX_RANGES;
+  return threads ? threads : 1;
+}
+
 weft_status weft__ranges_run(weft_task *task, struct weft__loop *loop) {
   const size_t workers = (size_t)weft_task_group(task)->worker_count;
   const size_t runners = count_runners(loop, workers);
-  const size_t count = weft__smaller(weft__smaller(runners, weft__larger(workers, 1)), MAX_RANGES);
+  const size_t count = count_ranges(weft__smaller(runners, workers));
   struct range ranges[count];
   ranges->lock = 0;
   ranges->use = HOME;

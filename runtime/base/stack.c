@@ -62,7 +62,8 @@ void *weft__stack_create(size_t size, size_t header, size_t offset,
   char *bottom = weft__map_guarded(mapped);
   if (!bottom) return NULL;
 
-  char *top = bottom + size - HEADER_IN_TOP_PAGE - WEFT__ADD(&created, 1) % COLOURS * WEFT__LINE;
+  const size_t colour = WEFT__ADD(&created, 1) % COLOURS;
+  char *top = bottom + size - HEADER_IN_TOP_PAGE - colour * WEFT__LINE;
   struct weft__stack *stack = (void *)(top + offset);
   struct first_frame *frame = (struct first_frame *)(void *)top - 1;
   *frame = (struct first_frame){body, stack, .return_address = weft__stack_entry};

@@ -123,9 +123,9 @@ static void change_owner(const struct weft__claim *claim, const struct weft__slo
 void weft__claims_pass_down(weft_task *forker) {
   const struct weft__slot *slot = weft__slot_of(forker);
   struct weft__claims *claims = claims_of(forker);
-  for (uint32_t i = claims->count; i-- && claims->at[i].level > slot->level;) {
-    change_owner(&claims->at[i], weft__slot_at(slot->fiber, slot->level + 1), slot);
-    claims->at[i].level = slot->level;
+  for (uint32_t i = claims->count; i && claims->at[i - 1].level > slot->level; i--) {
+    change_owner(&claims->at[i - 1], weft__slot_at(slot->fiber, slot->level + 1), slot);
+    claims->at[i - 1].level = slot->level;
     weft__note_state(forker);
   }
 }
