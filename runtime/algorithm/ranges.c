@@ -223,6 +223,8 @@ static weft_status help(weft_task *task, void *arg) {
   struct team *team = arg;
   struct weft__worker *worker = weft__worker_of(task);
   const bool was_invited = weft__fiber_of(task)->is_invited;
+  // It took the invitation without looking at the queues.
+  if (was_invited && makes_way(task, &(struct runner){.team = team})) return WEFT_OK;
   const size_t count = range_count_of(team);
   size_t home = (size_t)worker->home % count;
   weft__prefetch_to_write(&team->ranges[home]);

@@ -15,7 +15,7 @@ enum {
   GRAIN = 1024,
   MIN_CHUNKS = 64,
   MAX_CHUNKS = 16384,
-  // A unit of more of them forks, which lets idle workers and urgent work in.
+  // A unit of more of them forks, which lets idle workers in.
   MAX_SERIAL_CHUNKS = 4,
   UNITS_PER_WORKER = 16,
   // The units' values are in the caller's frame if they fit.
@@ -68,6 +68,7 @@ static weft_status run_branch(weft_task *task, void *arg) {
   struct weft__loop *loop = &reduction->loop;
   const size_t chunks = branch->end - branch->first;
   if (chunks == 1) {
+    if (WEFT__LOAD(&weft__worker_of(task)->requests, RELAXED) & WEFT__YIELD) weft__make_way(task);
     weft__loop_call(task, loop, fold, branch, reduction->grain, branch->first, branch->end);
     return WEFT_OK;
   }
@@ -75,9 +76,9 @@ static weft_status run_branch(weft_task *task, void *arg) {
   max_align_t value[count_words(reduction->reducer)];
   struct branch left = {reduction, branch->first, middle_of(branch), branch->value};
   struct branch right = {reduction, left.end, branch->end, value};
-  if (loop->options.max_concurrency || (!loop->options.grain && chunks <= MAX_SERIAL_CHUNKS)) {
+  const size_t cap = (size_t)loop->options.max_concurrency;
+  if ((cap && cap < reduction->chunks) || (!loop->options.grain && chunks <= MAX_SERIAL_CHUNKS)) {
     run_branch(task, &left);
-    if (chunks > MAX_SERIAL_CHUNKS) weft__make_way(task);
     run_branch(task, &right);
   } else {
     weft__loop_fail(loop, weft_fork_join(task, run_branch, &left, run_branch, &right));

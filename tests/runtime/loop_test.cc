@@ -200,6 +200,28 @@ TEST_P(Loops, AReductionCombinesNeighboursInOrder) {
   }
 }
 
+TEST_P(Loops, FoldsMayWaitForEachOtherUnderACapThatTheyFit) {
+  struct Meeting {
+    std::atomic<int> absent;
+    weft_event complete = {};
+  };
+  auto fold = [](weft_task *task, void *arg, size_t, size_t, void *) {
+    auto *meeting = static_cast<Meeting *>(arg);
+    if (--meeting->absent == 0) weft_event_set(&meeting->complete, WEFT_OK);
+    return weft_event_wait(task, &meeting->complete, WEFT_FOREVER);
+  };
+  for (int count : {3, 130}) {
+    for (int cap : {0, count, 1000}) {
+      Meeting meeting = {count};
+      char value = 0;
+      weft_reducer reducer = {1, &value, fold, [](void *, void *, const void *) {}};
+      weft_loop_options options = {host, 1, cap};
+      EXPECT_OK(
+          weft_reduce(nullptr, static_cast<size_t>(count), &reducer, &meeting, &options, &value));
+    }
+  }
+}
+
 TEST_P(Loops, BadArgumentsAreRefused) {
   auto body = [](weft_task *, size_t, size_t) { ADD_FAILURE(); };
   weft_loop_options options = {.group = host};

@@ -1,7 +1,7 @@
 // The part of fork/join that is inlined into callers. Nothing here is for users.
 //
 // Each fiber has an array of slots, and the `weft_task *` that a function gets is the first free
-// one. A fork writes its job there and passes the next slot down. See runtime/forks.h.
+// one. A fork writes its job there and passes the next slot down. See runtime/scheduler/forks.h.
 #ifndef WEFT_INTERNAL_JOB_H_
 #define WEFT_INTERNAL_JOB_H_
 

@@ -118,6 +118,8 @@ WEFT__INLINE auto fork_values(task self, Left &left, Right &right) {
     in_frame<Left> first{left};
     in_frame<Right> second{right};
     fork_small(self, first.reference(), second.reference());
+    // gcc cannot tell that the results are there by now, and would warn in the caller's code.
+    __asm__("" : "+m"(first.result), "+m"(second.result));
     return std::pair(std::move(*first.result), std::move(*second.result));
   }
 }
