@@ -11,7 +11,7 @@
 #include "runtime/task/join.h"
 
 // Inviting workers and hearing from them takes about this long, so a shorter loop runs alone.
-#define WORTH_SHARING (3 * WEFT_MICROSECOND)
+#define WORTH_SHARING (4 * WEFT_MICROSECOND)
 // Until it is this old, a loop is left to its invited workers, and each of them to its own range.
 // Stealing from a younger one moves more data between caches than it saves time.
 #define YOUTH (12 * WEFT_MICROSECOND)
@@ -20,6 +20,8 @@
 // A piece says something about the loop if it is this long or this large.
 #define TELLING_TIME (2 * WEFT_MICROSECOND / 5)
 enum { TELLING_SIZE = 128 };
+// How much the times of two equal pieces differ.
+#define JITTER (WEFT_MICROSECOND / 20)
 
 enum {
   MAX_RANGES = 256,
@@ -132,9 +134,8 @@ static void invite(struct runner *caller) {
 // The piece before was much smaller, so its time stands for the overhead of one.
 static bool is_worth_sharing(const struct runner *caller, size_t size, weft_duration time) {
   const struct team *team = caller->team;
-  if (caller->now - (team->ripe_at - YOUTH) > WORTH_SHARING) return true;
   if (time < TELLING_TIME && size < TELLING_SIZE) return false;
-  const weft_duration overhead = weft__min(caller->pieces.last_time, TELLING_TIME / 4);
+  const weft_duration overhead = weft__min(caller->pieces.last_time, TELLING_TIME / 2) + JITTER;
   const size_t left = team->loop->units - WEFT__LOAD(&team->ranges->begin, RELAXED);
   return (double)(time - overhead) * (double)left > (double)WORTH_SHARING * (double)size;
 }

@@ -189,7 +189,7 @@ static bool ask(struct weft__worker *victim, int64_t now) {
 }
 
 struct weft__work *weft__forks_steal(struct weft__worker *victim, const struct weft__slot *ancestor,
-                                     int64_t now, bool *soon) {
+                                     int64_t now, int64_t *retry_at) {
   struct weft__fiber *fiber = weft__running_on(victim);
   if (!fiber || (ancestor && !descends_from(fiber, ancestor))) return NULL;
   const uint32_t level = first_open(fiber);
@@ -197,8 +197,9 @@ struct weft__work *weft__forks_steal(struct weft__worker *victim, const struct w
   const bool overdue = is_private && ask(victim, now);
   const struct weft__slot *oldest = weft__slot_at(fiber, level);
   if (!job_in(oldest)) return NULL;
-  *soon = true;
-  if ((is_private && !overdue) || now < WEFT__LOAD(&oldest->ripe_at, RELAXED)) return NULL;
+  const int64_t ripe_at = WEFT__LOAD(&oldest->ripe_at, RELAXED);
+  *retry_at = weft__min(*retry_at, ripe_at);
+  if ((is_private && !overdue) || now < ripe_at) return NULL;
   if (!try_lock(fiber)) return NULL;
   if (fiber->first_open == fiber->first_private) seize(fiber);
   // The fiber may have gone on to other work since the checks above.

@@ -27,10 +27,10 @@ enum {
 bool weft__has_open_forks(const struct weft__worker *worker);
 
 // The victim's oldest open job, or NULL. If all are private it asks, and if it asked long ago it
-// seizes. Sets `*soon` if there is a job that it could not have yet. With an `ancestor`, only that
-// job's descendants count.
+// seizes. If there is a job that it could not have yet, it lowers `*retry_at` to when it may. With
+// an `ancestor`, only that job's descendants count.
 struct weft__work *weft__forks_steal(struct weft__worker *victim, const struct weft__slot *ancestor,
-                                     int64_t now, bool *soon);
+                                     int64_t now, int64_t *retry_at);
 
 // For the fiber's own thread. `task` is its first free slot.
 

@@ -28,14 +28,18 @@ enum { SPINS_PER_PICK = 4, LINGERS_PER_STEAL = 64 };
 
 // A worker that has stepped aside goes before the work of its own priority, and takes this one's
 // place.
-static struct weft__work *steal_best(struct weft__worker *worker, int64_t now) {
+static struct weft__work *steal_best(struct weft__worker *worker, int64_t now,
+                                     int64_t *next_round) {
   struct weft__work *work = NULL;
-  bool soon = false;
-  for (int priority = 0; priority < WEFT__PRIORITIES && !work && !soon; priority++) {
+  int64_t retry_at = WEFT__NEVER;
+  for (int priority = 0; priority < WEFT__PRIORITIES && !work && retry_at == WEFT__NEVER;
+       priority++) {
     if (priority != WEFT__NORMAL && !weft__runs_priority(worker->group, priority)) continue;
     if (weft__recall(worker->group, priority)) break;
-    work = weft__steal_priority(worker, priority, now, &soon);
+    work = weft__steal_priority(worker, priority, now, &retry_at);
   }
+  // Looks slow the caller of a loop that is too young to steal from.
+  if (retry_at != WEFT__NEVER && retry_at > *next_round) *next_round = retry_at;
   return work;
 }
 
@@ -78,7 +82,7 @@ static struct weft__work *spin(struct weft__worker *worker) {
     if (weft__poll(group)) backoff.began = now;
     struct weft__work *work = weft__invitation_accept(worker, now);
     if (!work && !weft__pacing_stands_aside(worker, now)) work = weft__pick(worker);
-    if (!work && is_due) work = steal_best(worker, now);
+    if (!work && is_due) work = steal_best(worker, now, &backoff.round_at);
     if (work) return work;
     if (is_due && weft__shed(group)) return NULL;
     if (should_give_up(worker, now - backoff.began)) break;
@@ -140,7 +144,8 @@ static struct weft__work *linger(struct weft__worker *worker) {
   if (is_outranked) return NULL;
   const int64_t began = weft__now();
   struct weft__work *work = weft__pick(worker);
-  if (!work && ++worker->lingers % LINGERS_PER_STEAL == 0) work = steal_best(worker, began);
+  if (!work && ++worker->lingers % LINGERS_PER_STEAL == 0)
+    work = steal_best(worker, began, &(int64_t){0});
   for (unsigned spins = 1; !work && !(work = weft__invitation_accept(worker, began)); spins++) {
     weft__pause();
     if (spins % SPINS_PER_PICK) continue;

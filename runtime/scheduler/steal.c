@@ -33,7 +33,7 @@ static struct weft__work *steal_task(struct weft__worker *victim, int64_t now) {
 // Either `priority` or `ancestor` counts. A thief with no stack leaves jobs to their forkers.
 static struct weft__work *try_every_victim(struct weft__worker *thief, int priority,
                                            const struct weft__slot *ancestor, int64_t now,
-                                           bool *soon) {
+                                           int64_t *retry_at) {
   const int count = weft__worker_limit(thief->group);
   struct weft__worker *victim = NULL;
   struct weft__work *work = NULL;
@@ -45,7 +45,7 @@ static struct weft__work *try_every_victim(struct weft__worker *thief, int prior
     if (!ancestor && priority == WEFT__NORMAL) work = steal_task(victim, now);
     if (!work && thief->running &&
         (ancestor || (int)WEFT__LOAD(&victim->priority, RELAXED) == priority)) {
-      work = weft__forks_steal(victim, ancestor, now, soon);
+      work = weft__forks_steal(victim, ancestor, now, retry_at);
     }
   }
   weft__read_end(thief);
@@ -56,17 +56,17 @@ static struct weft__work *try_every_victim(struct weft__worker *thief, int prior
 }
 
 struct weft__work *weft__steal_priority(struct weft__worker *thief, int priority, int64_t now,
-                                        bool *soon) {
-  return try_every_victim(thief, priority, NULL, now, soon);
+                                        int64_t *retry_at) {
+  return try_every_victim(thief, priority, NULL, now, retry_at);
 }
 
 struct weft__work *weft__steal_urgent(struct weft__worker *thief, int priority) {
   const int64_t began = weft__now();
   for (int64_t now = began; now - began < URGENT_PATIENCE; now = weft__now()) {
-    bool soon = false;
-    struct weft__work *work = weft__steal_priority(thief, priority, now, &soon);
+    int64_t retry_at = WEFT__NEVER;
+    struct weft__work *work = weft__steal_priority(thief, priority, now, &retry_at);
     if (work) weft__announce(thief->group, priority);
-    if (work || !soon) return work;
+    if (work || retry_at == WEFT__NEVER) return work;
     weft__pause();
   }
   return NULL;
@@ -74,7 +74,7 @@ struct weft__work *weft__steal_urgent(struct weft__worker *thief, int priority) 
 
 struct weft__work *weft__steal_descendant(struct weft__worker *thief,
                                           const struct weft__slot *ancestor, int64_t now) {
-  return try_every_victim(thief, WEFT__PRIORITIES, ancestor, now, &(bool){false});
+  return try_every_victim(thief, WEFT__PRIORITIES, ancestor, now, &(int64_t){WEFT__NEVER});
 }
 
 bool weft__backoff_is_due(struct weft__backoff *backoff, int64_t now) {

@@ -4,9 +4,10 @@
 
 #include "runtime/scheduler/worker.h"
 
-// Work of this priority, or NULL. Sets `*soon` if there is some that it cannot have yet.
+// Work of this priority, or NULL. If there is some that it cannot have yet, it lowers `*retry_at`
+// to when it may.
 struct weft__work *weft__steal_priority(struct weft__worker *thief, int priority, int64_t now,
-                                        bool *soon);
+                                        int64_t *retry_at);
 
 // The same, but it waits a moment for that.
 struct weft__work *weft__steal_urgent(struct weft__worker *thief, int priority);
