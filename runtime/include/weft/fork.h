@@ -68,8 +68,8 @@ WEFT_MUST_CHECK WEFT__INLINE weft_status weft_fork_each(weft_task *task, size_t 
   struct weft__args__indexed args = {fn, arg};
   char none = 0;
   weft_status status;
-  WEFT__FOLD(status, task, count, weft__fold__indexed, weft__call__indexed, weft__combine__indexed,
-             args, none, none);
+  WEFT__FOLD(status, task, count, *weft__fold__indexed(), weft__call__indexed,
+             weft__combine__indexed, args, none, none);
   return status;
 }
 

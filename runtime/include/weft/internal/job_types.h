@@ -90,13 +90,18 @@ WEFT__INLINE weft_status weft__failure(weft_status result) {
   WEFT__FOLD_TYPE(name);                                                            \
   static_assert(!WEFT__IS_STATUS(R), "for jobs that can fail, use weft_fork_each")
 
-#define WEFT__FOLD_TYPE(name)                                                                    \
-  static inline weft_status weft__rest_##name(weft_task *weft__task, void *weft__data);          \
-  static const struct weft__fold_type weft__fold_##name = {weft__rest_##name, weft__call_##name, \
-                                                           weft__combine_##name};                \
-  static inline weft_status weft__rest_##name(weft_task *weft__task, void *weft__data) {         \
-    return weft__run_rest(weft__task, weft__data, &weft__fold_##name);                           \
-  }                                                                                              \
+// The table is inside a function, so that an unoptimized file which folds nothing links without
+// Weft.
+#define WEFT__FOLD_TYPE(name)                                                               \
+  static inline weft_status weft__rest_##name(weft_task *weft__task, void *weft__data);     \
+  WEFT__INLINE const struct weft__fold_type *weft__fold_##name(void) {                      \
+    static const struct weft__fold_type weft__type = {weft__rest_##name, weft__call_##name, \
+                                                      weft__combine_##name};                \
+    return &weft__type;                                                                     \
+  }                                                                                         \
+  static inline weft_status weft__rest_##name(weft_task *weft__task, void *weft__data) {    \
+    return weft__run_rest(weft__task, weft__data, weft__fold_##name());                     \
+  }                                                                                         \
   struct weft__args_##name
 
 // The parts of `(result, name, arguments...)`.
@@ -106,7 +111,7 @@ WEFT__INLINE weft_status weft__failure(weft_status result) {
 #define WEFT__ARGS(result, name, ...) weft__pack_##name(__VA_ARGS__)
 #define WEFT__CALL(result, name, ...) weft__call_##name
 #define WEFT__JOB(result, name, ...) weft__job_##name
-#define WEFT__FOLD_OF(result, name, ...) weft__fold_##name
+#define WEFT__FOLD_OF(result, name, ...) (*weft__fold_##name())
 #define WEFT__COMBINE(result, name, ...) weft__combine_##name
 
 #define WEFT__FORK_VALUES(task, left, right)                                                   \
