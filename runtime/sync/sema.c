@@ -125,7 +125,7 @@ void weft__sema_close(struct weft__sema *sema, weft_status why) {
     cell->refusal = why;
     weft__waiter_signal(cell->waiter, WEFT__DONE);
   }
-  WEFT__ADD(&sema->closers, -1);
+  WEFT__SUB(&sema->closers, 1);
 }
 
 // Flags the sema for a cell that has just joined, unless it has closed or a token has gone idle.

@@ -250,4 +250,24 @@ TEST_P(ReadyWaits, TasksWhoseWaitsAreAlwaysReadyLetOthersIn) {
   }
 }
 
+// The short loops leave a worker idle and awake, so the next one invites it.
+TEST_P(Starvation, AnIdleWorkerPrefersUrgentWorkToALaterLoop) {
+  if (workers() != 2) GTEST_SKIP() << "it needs exactly one other worker";
+  for (int round = 0; round < Scaled(300) && !HasFailure(); round++) {
+    std::atomic<bool> served = false;
+    auto serve = [](weft_task *, void *flag) -> weft_status {
+      *static_cast<std::atomic<bool> *>(flag) = true;
+      return WEFT_OK;
+    };
+    auto await_it = [&](auto...) { EXPECT_TRUE(Block([&] { return served.load(); })); };
+    auto root = [&](weft_task *task) {
+      for (int i = 0; i < 100; i++) WEFT_TRY(For(task, 2, [](auto...) {}, {.grain = 1}));
+      const weft_options urgent = {.priority = WEFT_PRIORITY_HIGH};
+      WEFT_TRY(weft_spawn(task, serve, &served, &urgent));
+      return For(task, 2, await_it, {.grain = 1});
+    };
+    EXPECT_OK(Finish(Submit(root, {.priority = WEFT_PRIORITY_LOW})));
+  }
+}
+
 }  // namespace
