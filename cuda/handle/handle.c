@@ -25,7 +25,7 @@ static weft_status find_pool(weft_device *device, const weft_handle_type *type,
   if (!device) return weft_fail(WEFT_INVALID, 0, "the device of a handle pool is NULL");
   if (!type || !type->create) return weft_fail(WEFT_INVALID, 0, "a handle type needs `create`");
   if (type->count < 0 || type->count > WEFT_MAX_STREAMS)
-    return weft_fail(WEFT_INVALID, 0, "a pool slots 1 to %d handles, not %d", WEFT_MAX_STREAMS,
+    return weft_fail(WEFT_INVALID, 0, "a pool holds 1 to %d handles, not %d", WEFT_MAX_STREAMS,
                      type->count);
   const struct weft__stream_pool_kind kind = {type, type->name ? type->name : "handles",
                                               type->count, detach};
