@@ -12,8 +12,8 @@ struct weft__retired {
 };
 
 // A section, which neither nests nor parks. Any thread.
-struct weft__reader *weft__epoch_enter(void);
-void weft__epoch_exit(struct weft__reader *reader);
+struct weft__epoch_reader *weft__epoch_enter(void);
+void weft__epoch_exit(struct weft__epoch_reader *reader);
 
 // Frees the block once every section that is now open has ended. Any thread, in a section or not.
 void weft__epoch_retire(struct weft__retired *block);

@@ -1,8 +1,5 @@
 #include "runtime/base/exceptions.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-
 #include "runtime/base/loader.h"
 #include "runtime/base/system.h"
 
@@ -21,11 +18,6 @@ const weft_error weft__threw = {WEFT_FAILED, 0, "a task threw a C++ exception"};
 // Each C++ runtime's __cxa_get_globals, and then NULL. It only grows.
 static get_record *runtimes[MAX_RUNTIMES + 1];
 
-__attribute__((cold, noreturn)) static void refuse(const char *what, int limit) {
-  fprintf(stderr, "weft: %s more than %d copies of the C++ runtime\n", what, limit);
-  abort();
-}
-
 void weft__add_cxx_runtime(get_record *get) {
   if (!get) return;
   for (unsigned i = 0; i < MAX_RUNTIMES; i++) {
@@ -36,7 +28,7 @@ void weft__add_cxx_runtime(get_record *get) {
     }
     if (listed == get) return;
   }
-  refuse("the process has", MAX_RUNTIMES);
+  weft__die("the process has more than %d copies of the C++ runtime", MAX_RUNTIMES);
 }
 
 // The one that was there when Weft was loaded, for C++ code that includes none of Weft's headers.
@@ -64,7 +56,8 @@ __attribute__((noinline)) static void take_each(struct weft__exceptions *excepti
     struct record *record = get();
     if (!record->caught && !record->uncaught) continue;
     if (exceptions->count == WEFT__MAX_THROWING) {
-      refuse("a task waits with exceptions of", WEFT__MAX_THROWING);
+      weft__die("a task waits with exceptions of more than %d copies of the C++ runtime",
+                WEFT__MAX_THROWING);
     }
     exceptions->taken[exceptions->count++] =
         (struct weft__taken_exceptions){record->caught, record->uncaught, i};

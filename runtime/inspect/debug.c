@@ -32,7 +32,7 @@ struct ready_list {
 };
 
 struct weft__debug {
-  struct weft__driver driver;
+  struct weft__schedule_driver driver;
   weft_runtime *runtime;
   weft_schedule schedule;
 
@@ -59,7 +59,7 @@ static struct listed {
   struct weft__debug *first;
 } listed;
 
-static struct weft__debug *debug_of(struct weft__driver *driver) {
+static struct weft__debug *debug_of(struct weft__schedule_driver *driver) {
   return WEFT__CONTAINER(driver, struct weft__debug, driver);
 }
 
@@ -105,7 +105,7 @@ static struct weft__debug **link_to(const struct weft__debug *debug) {
   return link;
 }
 
-void weft__debug_stop(struct weft__driver *driver) {
+void weft__debug_stop(struct weft__schedule_driver *driver) {
   struct weft__debug *debug = debug_of(driver);
   weft__spin_lock(&listed.lock);
   struct weft__debug **link = link_to(debug);
@@ -115,11 +115,11 @@ void weft__debug_stop(struct weft__driver *driver) {
   for (unsigned spins = 0; WEFT__LOAD(&debug->driven, ACQUIRE);) weft__relax(&spins);
 }
 
-void weft__debug_destroy(struct weft__driver *driver) {
+void weft__debug_destroy(struct weft__schedule_driver *driver) {
   free(debug_of(driver));
 }
 
-static void push(struct weft__driver *driver, struct weft__work *work,
+static void push(struct weft__schedule_driver *driver, struct weft__work *work,
                  enum weft__queue_kind queue_kind) {
   struct weft__debug *debug = debug_of(driver);
   struct ready_list *list = &debug->ready[work->priority];
@@ -140,7 +140,7 @@ static struct weft__work *unlink_work(struct weft__debug *debug, struct weft__wo
   return work;
 }
 
-static bool take_back(struct weft__driver *driver, struct weft__work *work) {
+static bool take_back(struct weft__schedule_driver *driver, struct weft__work *work) {
   struct weft__debug *debug = debug_of(driver);
   weft__spin_lock(&debug->lock);
   bool ready = work->next && unlink_work(debug, work);
@@ -157,7 +157,7 @@ static size_t count_ready(struct weft__debug *debug) {
   return count;
 }
 
-size_t weft__debug_count_ready_in(struct weft__driver *driver, const weft_group *group) {
+size_t weft__debug_count_ready_in(struct weft__schedule_driver *driver, const weft_group *group) {
   struct weft__debug *debug = debug_of(driver);
   size_t count = 0;
   weft__spin_lock(&debug->lock);
@@ -171,7 +171,7 @@ size_t weft__debug_count_ready_in(struct weft__driver *driver, const weft_group 
   return count;
 }
 
-static void after_fork(struct weft__driver *driver, weft_task *child) {
+static void after_fork(struct weft__schedule_driver *driver, weft_task *child) {
   struct weft__fiber *fiber = weft__fiber_of(child);
   struct weft__debug *debug = debug_of(driver);
   if (debug->schedule != WEFT_SCHEDULE_RANDOM || fiber->cannot_wait || draw(debug) % 2 ||

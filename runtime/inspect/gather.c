@@ -47,7 +47,7 @@ static bool pace(struct walk *walk) {
 
 // Counting a queue hides its work for a moment.
 static size_t count_queued(weft_group *group) {
-  struct weft__driver *driver = weft__driver_of(group->runtime);
+  struct weft__schedule_driver *driver = weft__driver_of(group->runtime);
   if (driver) return weft__debug_count_ready_in(driver, group);
   size_t count = 0;
   for (int priority = 0; priority < WEFT__PRIORITIES; priority++) {
@@ -205,7 +205,7 @@ static void add_if_unstarted(struct weft__snapshot *snapshot, const weft_pool *p
 static size_t add_waiters(struct walk *walk, const weft_pool *pool, int priority) {
   size_t count = 0;
   if (!WEFT__LOAD(&pool->sema.waiters[priority].first, RELAXED)) return 0;
-  struct weft__reader *reader = weft__epoch_enter();
+  struct weft__epoch_reader *reader = weft__epoch_enter();
   // Both pair with the swap that linked the cell.
   for (const struct weft__cell *cell = WEFT__LOAD(&pool->sema.waiters[priority].first, ACQUIRE);
        cell; cell = WEFT__LOAD(&cell->next, ACQUIRE)) {

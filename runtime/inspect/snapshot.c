@@ -37,7 +37,8 @@ const char *weft__snapshot_keep_text(struct weft__snapshot *snapshot, const char
   return *recent = *copy;
 }
 
-weft_status weft__snapshot_take(struct weft__snapshot *snapshot, enum weft__extent extent) {
+weft_status weft__snapshot_take(struct weft__snapshot *snapshot,
+                                enum weft__snapshot_extent extent) {
   *snapshot = (struct weft__snapshot){.extent = extent};
   weft__snapshot_gather(snapshot);
   if (!snapshot->incomplete) weft__snapshot_link(snapshot);

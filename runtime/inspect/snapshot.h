@@ -98,7 +98,7 @@ struct weft__edge {
 };
 
 // How much a snapshot gathers.
-enum weft__extent {
+enum weft__snapshot_extent {
   // Everything, in one freeze.
   WEFT__EVERYTHING,
   // Enough to find deadlocks, in freezes of a few hundred items each. Counts are left out.
@@ -106,7 +106,7 @@ enum weft__extent {
 };
 
 struct weft__snapshot {
-  enum weft__extent extent;
+  enum weft__snapshot_extent extent;
   bool incomplete;  // memory ran out
   uint32_t last_id;
   size_t stacks;
@@ -127,7 +127,7 @@ struct weft__snapshot {
 };
 
 // The snapshot must be freed even if this fails.
-weft_status weft__snapshot_take(struct weft__snapshot *snapshot, enum weft__extent extent);
+weft_status weft__snapshot_take(struct weft__snapshot *snapshot, enum weft__snapshot_extent extent);
 void weft__snapshot_free(struct weft__snapshot *snapshot);
 weft_status weft__snapshot_check_output(const FILE *file, weft_format format);
 

@@ -6,13 +6,13 @@
 #include "runtime/scheduler/scheduler.h"
 #include "runtime/scheduler/waiter.h"
 
-struct weft__driver {
+struct weft__schedule_driver {
   // In place of weft__enqueue and weft__take_back.
-  void (*push)(struct weft__driver *driver, struct weft__work *work,
+  void (*push)(struct weft__schedule_driver *driver, struct weft__work *work,
                enum weft__queue_kind queue_kind);
-  bool (*take_back)(struct weft__driver *driver, struct weft__work *work);
+  bool (*take_back)(struct weft__schedule_driver *driver, struct weft__work *work);
   // May run a fork before its forker goes on. `child` follows its slot.
-  void (*after_fork)(struct weft__driver *driver, weft_task *child);
+  void (*after_fork)(struct weft__schedule_driver *driver, weft_task *child);
   int64_t clock;
 };
 
@@ -23,7 +23,7 @@ typedef bool (*weft__drive_fn)(struct weft__waiter *waiter, uint32_t seen, int64
 // NULL until the process has had a driver.
 extern weft__drive_fn weft__drive;
 
-static inline struct weft__driver *weft__driver_of(const weft_runtime *runtime) {
+static inline struct weft__schedule_driver *weft__driver_of(const weft_runtime *runtime) {
   return weft__scheduler_of(runtime)->driver;
 }
 
@@ -34,7 +34,7 @@ static inline bool weft__try_drive(struct weft__waiter *waiter, uint32_t seen, i
 
 // What timers go by.
 static inline int64_t weft__clock(const weft_runtime *runtime) {
-  const struct weft__driver *driver = weft__driver_of(runtime);
+  const struct weft__schedule_driver *driver = weft__driver_of(runtime);
   return driver ? WEFT__LOAD(&driver->clock, RELAXED) : weft__now();
 }
 

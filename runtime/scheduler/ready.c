@@ -9,7 +9,7 @@
 void weft__enqueue(struct weft__work *work, enum weft__queue_kind queue_kind) {
   weft_group *group = work->group;
   bool visiting = weft__visit_begin(group->runtime);
-  struct weft__driver *driver = weft__driver_of(group->runtime);
+  struct weft__schedule_driver *driver = weft__driver_of(group->runtime);
   if (driver) {
     driver->push(driver, work, queue_kind);
   } else {
@@ -46,7 +46,7 @@ void weft__start(struct weft__worker *worker, struct weft__work *work) {
 }
 
 bool weft__take_back(struct weft__worker *worker, struct weft__work *work) {
-  struct weft__driver *driver = weft__driver_of(worker->runtime);
+  struct weft__schedule_driver *driver = weft__driver_of(worker->runtime);
   if (driver) return driver->take_back(driver, work);
   return weft__deque_peek(&worker->deque) == work && weft__deque_pop(&worker->deque);
 }

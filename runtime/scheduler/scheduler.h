@@ -26,10 +26,10 @@ struct weft__scheduler {
   // Fixed once the runtime exists.
   struct weft__work_calls calls;
   const struct weft__probes *probes;
-  struct weft__driver *driver;  // NULL if the groups have workers
-  bool fenced;                  // there is no heavy barrier
-  uint32_t generation;          // weft__fork_generation when it was made
-  uint32_t modes;               // its creator's floating-point modes, in which tasks start
+  struct weft__schedule_driver *driver;  // NULL if the groups have workers
+  bool fenced;                           // there is no heavy barrier
+  uint32_t generation;                   // weft__fork_generation when it was made
+  uint32_t modes;                        // its creator's floating-point modes, in which tasks start
   void (*on_error)(void *arg, weft_status status);
   void *on_error_arg;
 

@@ -82,15 +82,19 @@ static bool has_free(uint64_t idle) {
   return (int64_t)searchers(idle) + sleepers(idle) > 0;
 }
 
+static bool needs_wake(uint64_t idle) {
+  return searchers(idle) == 0 && sleepers(idle) > 0;
+}
+
 bool weft__notify(weft_group *group) {
   uint64_t idle = WEFT__LOAD(&group->idle, SEQ_CST);  // pairs with the last searcher's change
-  while (searchers(idle) == 0 && sleepers(idle) > 0 && !try_wake(group, &idle, 1)) continue;
+  while (needs_wake(idle) && !try_wake(group, &idle, 1)) continue;
   return has_free(idle);
 }
 
 bool weft__would_wake(const weft_group *group) {
   const uint64_t idle = WEFT__LOAD(&group->idle, SEQ_CST);  // as in weft__notify
-  return searchers(idle) == 0 && sleepers(idle) > 0;
+  return needs_wake(idle);
 }
 
 bool weft__has_free_worker(const weft_group *group) {
@@ -144,7 +148,8 @@ int weft__take_place(weft_group *group) {
   return before > 0 ? 0 : 1 - before;
 }
 
-// While no sleeper could be woken, wakes were withheld, and busy workers may be unwatched.
+// While no sleeper could be woken, wakes were withheld, and busy workers may not be announcing
+// their work.
 void weft__leave_place(weft_group *group) {
   if (WEFT__ADD(&group->idle, SLEEPER) == 0) look_once_more(group);
 }

@@ -43,8 +43,7 @@ static struct weft__work *try_every_victim(struct weft__worker *thief, int prior
     if (++index == count) index = 0;
     if (victim == thief) continue;
     if (!ancestor && priority == WEFT__NORMAL) work = steal_task(victim, now);
-    if (!work && thief->running &&
-        (ancestor || (int)WEFT__LOAD(&victim->priority, RELAXED) == priority)) {
+    if (!work && thief->running && (ancestor || weft__worker_priority(victim) == priority)) {
       work = weft__forks_steal(victim, ancestor, now, retry_at);
     }
   }

@@ -14,7 +14,7 @@
 typedef void (*weft__after_leaving)(struct weft__fiber *fiber, void *arg);
 
 // What others want of a worker. It hears of them at its task's next fork; see forks.h.
-enum weft__request {
+enum {
   WEFT__ASKED = 1,     // a thief wants its private forks; set at `asked_at`
   WEFT__ANNOUNCE = 2,  // workers are asleep, so new work must be announced; see sleep.h
   WEFT__YIELD = 4,     // other work may deserve its core; see preempt.h

@@ -87,7 +87,7 @@ static bool try_take(struct weft__sema *sema, uint64_t *state, uint32_t *token) 
 
 // Wins the cell whose turn it is, or finds every list empty.
 static struct weft__cell *win_next(struct weft__sema *sema) {
-  struct weft__reader *reader = weft__epoch_enter();
+  struct weft__epoch_reader *reader = weft__epoch_enter();
   struct weft__cell *cell = NULL;
   do {
     struct weft__cell *fronts[WEFT__PRIORITIES];
@@ -145,7 +145,7 @@ weft_status weft__sema_enlist(struct weft__sema *sema, int priority, struct weft
       break;
     }
     if (state & CLOSED) return refusal_of(sema);
-    struct weft__reader *reader = weft__epoch_enter();
+    struct weft__epoch_reader *reader = weft__epoch_enter();
     ticket->cell = weft__waiter_list_join(&sema->waiters[priority], waiter);
     weft__epoch_exit(reader);
     if (!ticket->cell) return &weft__no_memory;
@@ -155,7 +155,7 @@ weft_status weft__sema_enlist(struct weft__sema *sema, int priority, struct weft
 
 bool weft__sema_withdraw(struct weft__sema *sema, struct weft__ticket *ticket) {
   if (!ticket->cell) return false;
-  struct weft__reader *reader = weft__epoch_enter();
+  struct weft__epoch_reader *reader = weft__epoch_enter();
   bool withdrawn = weft__waiter_list_withdraw(&sema->waiters[ticket->priority], ticket->cell);
   weft__epoch_exit(reader);
   if (withdrawn) weft__cell_leave(ticket->cell);

@@ -42,7 +42,7 @@ void weft__make_way(weft_task *task) {
 
 void weft__after_push(weft_task *child) {
   weft__make_way(child);
-  struct weft__driver *driver = weft__driver_of(weft__worker_of(child)->runtime);
+  struct weft__schedule_driver *driver = weft__driver_of(weft__worker_of(child)->runtime);
   if (driver) driver->after_fork(driver, child);
 }
 

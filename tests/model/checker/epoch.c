@@ -34,14 +34,14 @@ static void free_unawaited(void) {
   *clock = own;
 }
 
-struct weft__reader *weft__epoch_enter(void) {
+struct weft__epoch_reader *weft__epoch_enter(void) {
   MODEL_CHECK(!(open_sections >> run.thread & 1));
   open_sections |= 1U << run.thread;
   acquire(&retirements);
   return NULL;
 }
 
-void weft__epoch_exit(struct weft__reader *reader) {
+void weft__epoch_exit(struct weft__epoch_reader *reader) {
   (void)reader;
   open_sections &= ~(1U << run.thread);
   release(&exits);
